@@ -1,0 +1,22 @@
+"""Plain-text tables."""
+
+from collections.abc import Sequence
+
+
+def number(value: float | None) -> str:
+    """Four significant digits, without an exponent for everyday sizes."""
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def table(rows: Sequence[Sequence[str]], left: int = 0) -> str:
+    """Align the first `left` columns to the left and the rest to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if column < left else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )

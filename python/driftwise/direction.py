@@ -1,0 +1,71 @@
+"""Direction learners: their actions are bounded."""
+
+from driftwise._arrays import Floats
+from driftwise.learner import Fact, Learner
+
+
+class ExponentialWeights(Learner[Floats]):
+    """Continuous exponential weights with fixed share on the unit ball (Algorithm 3).
+
+    It samples x from a mixture of densities `exp(<tilt, x>)`, estimates the loss vector without
+    bias as `Q^-1 x loss`, multiplies the density by `exp(-eta <estimate, x>)`, and mixes in a
+    share of the uniform one. With the guard, its expected regret against a comparator with S
+    switches is of order `(S + 1) dim / eta + eta dim lipschitz^2 T`, up to logarithms. Without
+    the guard no bound is proved.
+
+    Args:
+        dim: The length of an action.
+        eta: The step size.
+        share: The weight given to the uniform density each round; `1 / (T + 1)` suits a horizon
+            T. `None` gives `1 / (n + 1)` in round n.
+        max_components: The size of the mixture, passed only to keep the components that the
+            bound needs. `None` is the exact algorithm, whose n-th round takes time linear in n.
+        guard: Explore just enough to keep `eta |estimate| <= 2`. It needs
+            `eta <= 1 / (lipschitz * dim)`.
+        lipschitz: The largest norm of a loss vector.
+        seed: `None` takes the enclosing pool's seed, or else a fresh one.
+
+    Example:
+        >>> learner = ExponentialWeights(2, 0.1, share=0.001, seed=0)
+        >>> for _ in range(1000):
+        ...     learner.update(learner.act()[0])
+        >>> float(learner.mean()[0]) < -0.9
+        True
+    """
+
+    _shown = ("dim", "eta", "share", "max_components", "guard", "lipschitz")
+
+    eta = Fact[float]("The step size.")
+    share = Fact[float | None]("The weight given to the uniform density each round.")
+    max_components = Fact[int | None]("The size of the mixture.")
+    guard = Fact[bool]("Whether it explores enough for the regret bound.")
+    exploration = Fact[float]("The probability that the next action is uniform on the sphere.")
+    weights = Fact[Floats]("The components' weights, oldest first.")
+    tilts = Fact[Floats]("The components' tilts, one a row, oldest first.")
+
+    def __init__(
+        self,
+        dim: int,
+        eta: float,
+        *,
+        share: float | None,
+        max_components: int | None = 16,
+        guard: bool = False,
+        lipschitz: float = 1.0,
+        seed: int | None = None,
+    ) -> None:
+        self._build(
+            "ExponentialWeights",
+            dim=dim,
+            eta=eta,
+            share=share,
+            max_components=max_components,
+            guard=guard,
+            lipschitz=lipschitz,
+            seed=seed,
+        )
+
+    def second_moment(self) -> Floats:
+        """Return Q, the exact expectation of `outer(x, x)` for the next action x."""
+        moment: Floats = self._fact("second_moment")
+        return moment

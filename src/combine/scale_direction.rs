@@ -1,0 +1,135 @@
+//! The product of a scale and a direction (Algorithm 2; van der Hoeven, Cutkosky and Luo, 2020).
+//!
+//! The action is v * beta / B, where B is the direction's largest norm. So the scale learner's
+//! ceiling bounds the action, and its gradient <l, beta> / B is no larger than |l|: it works
+//! unchanged with any direction, and its budget is the whole learner's.
+
+use crate::error::{Error, Result, ensure};
+use crate::learner::{Declaration, Fact, Feedback, Learner, Outcome, Part, Trace};
+use crate::math::lanes::*;
+use crate::math::vector::{INSIDE, scale, set_scaled};
+
+const SCALE: usize = 0;
+const DIRECTION: usize = 1;
+
+#[derive(Clone)]
+pub struct ScaleDirection {
+    parts: [Part; 2],
+    layout: Layout,
+}
+
+/// A play is the action, the direction's play and the scale's play.
+#[derive(Clone, Copy, Debug, Default)]
+struct Layout {
+    declaration: Declaration,
+    scale_start: usize,
+    /// 1 / B
+    shrink: f64,
+}
+
+impl Layout {
+    fn of([scale, direction]: &[Part; 2]) -> Result<Self> {
+        let (name, scale, direction) = (scale.name(), scale.declaration(), direction.declaration());
+        if scale.dim != 1 || scale.feedback != Feedback::Gradient {
+            return Err(Error::Type(format!(
+                "scale must take gradient feedback in one dimension, as KT and ONS do; this {name} \
+                 takes {} feedback in {}",
+                scale.feedback.name(),
+                scale.dim
+            )));
+        }
+        let Some(reach) = direction.max_norm else {
+            return Err(Error::Value("direction must declare a finite max_norm".into()));
+        };
+        if let (Some(allowed), Some(needed)) = (scale.lipschitz, direction.lipschitz) {
+            ensure!(
+                allowed <= needed,
+                "scale has lipschitz = {allowed:?} but direction has only {needed:?}; give both the same"
+            );
+        }
+        let scale_start = width(direction.dim) + direction.play_len;
+        let declaration = Declaration {
+            dim: direction.dim,
+            feedback: direction.feedback,
+            lipschitz: scale.lipschitz.or(direction.lipschitz),
+            play_len: scale_start + scale.play_len,
+            ..scale
+        };
+        Ok(Self { declaration, scale_start, shrink: INSIDE / reach })
+    }
+
+    #[inline(always)]
+    fn split<'a>(&self, play: &'a mut [Lanes]) -> [&'a mut [Lanes]; 3] {
+        let (rest, scale) = play.split_at_mut(self.scale_start);
+        let (action, direction) = rest.split_at_mut(width(self.declaration.dim));
+        [action, direction, scale]
+    }
+}
+
+impl ScaleDirection {
+    pub fn new(scale: Part, direction: Part) -> Result<Self> {
+        let parts = [scale, direction];
+        Ok(Self { layout: Layout::of(&parts)?, parts })
+    }
+}
+
+impl Learner for ScaleDirection {
+    fn name(&self) -> &str {
+        "ScaleDirection"
+    }
+
+    fn declaration(&self) -> Declaration {
+        self.layout.declaration
+    }
+
+    fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
+        let [action, direction, scale] = self.layout.split(play);
+        self.parts[SCALE].draw(scale)?;
+        self.parts[DIRECTION].draw(direction)?;
+        vectorized!(simd => set_scaled(simd, action, scale[0][0] * self.layout.shrink, direction));
+        Ok(())
+    }
+
+    fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
+        let [_, direction, scale] = self.layout.split(play);
+        let mut slope = [Lanes::ZERO];
+        let (for_direction, for_scale) = match outcome {
+            Outcome::Loss(loss) => {
+                slope[0][0] = loss / scale[0][0];
+                (
+                    Outcome::Loss(loss / (scale[0][0] * self.layout.shrink)),
+                    Outcome::Gradient(&slope),
+                )
+            }
+            _ => (outcome, outcome),
+        };
+        self.parts[SCALE].settle(scale, for_scale)?;
+        self.parts[DIRECTION].settle(direction, for_direction)
+    }
+
+    fn mean(&self, out: &mut [Lanes]) -> Result<()> {
+        let mut size = [Lanes::ZERO];
+        self.parts[SCALE].mean(&mut size)?;
+        self.parts[DIRECTION].mean(out)?;
+        vectorized!(simd => scale(simd, out, size[0][0] * self.layout.shrink));
+        Ok(())
+    }
+
+    fn fact(&self, _name: &str) -> Option<Fact> {
+        None
+    }
+
+    fn trace(&self, play: &[Lanes]) -> Trace {
+        let play = &play[self.layout.scale_start..];
+        let wealth = self.parts[SCALE].trace(play).wealth;
+        Trace { member: 0, scale: play[0][0] * self.layout.shrink, wealth }
+    }
+
+    fn parts(&self) -> &[Part] {
+        &self.parts
+    }
+
+    fn parts_mut(&mut self) -> &mut [Part] {
+        &mut self.parts
+    }
+}

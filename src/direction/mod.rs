@@ -1,0 +1,3 @@
+//! Direction learners: their actions are bounded.
+
+pub mod exp_weights;

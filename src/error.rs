@@ -1,0 +1,53 @@
+//! What can go wrong, and the limits that every constructor checks.
+
+use std::fmt::Debug;
+use std::ops::RangeInclusive;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A value outside what the call accepts.
+    #[error("{0}")]
+    Value(String),
+    /// The wrong kind of thing altogether.
+    #[error("{0}")]
+    Type(String),
+    /// Raised by the user's own code, and carried back untouched.
+    #[error(transparent)]
+    Foreign(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// Returns an [`Error::Value`] unless the condition holds. A NaN fails any comparison.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::Error::Value(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use ensure;
+
+pub const DIMS: RangeInclusive<usize> = 1..=100_000;
+/// Round counts stay exact as floats.
+pub const HORIZONS: RangeInclusive<u64> = 1..=1_000_000_000_000_000;
+/// Budgets and loss scales whose products and ratios can still be squared.
+pub const MAGNITUDES: RangeInclusive<f64> = 1e-50..=1e50;
+/// Action norms that can still be squared.
+pub const NORMS: RangeInclusive<f64> = 1e-50..=1e150;
+
+pub fn within<T: PartialOrd + Debug>(name: &str, value: T, range: RangeInclusive<T>) -> Result<T> {
+    let (low, high) = (range.start(), range.end());
+    ensure!(range.contains(&value), "{name} must be between {low:?} and {high:?}, got {value:?}");
+    Ok(value)
+}
+
+/// Looks an option up by the name that users give it.
+pub fn one_of<T: Copy>(name: &str, value: &str, options: &[(&str, T)]) -> Result<T> {
+    let found = options.iter().find(|(known, _)| *known == value);
+    found.map(|&(_, option)| option).ok_or_else(|| {
+        let known: Vec<_> = options.iter().map(|(known, _)| format!("{known:?}")).collect();
+        Error::Value(format!("{name} must be one of {}, got {value:?}", known.join(", ")))
+    })
+}

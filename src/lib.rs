@@ -1,0 +1,25 @@
+//! Learning from bandit feedback in a changing world.
+//!
+//! Each module uses only those declared above it.
+
+#![forbid(unsafe_code)]
+
+pub mod error;
+
+pub mod math;
+
+pub mod learner;
+pub mod player;
+
+pub mod scale;
+
+pub mod direction;
+
+pub mod combine;
+
+pub mod recipes;
+
+pub mod sim;
+
+#[cfg(feature = "python")]
+mod python;

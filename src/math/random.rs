@@ -1,0 +1,184 @@
+//! Random streams, each derived from a seed, a role and a place in the tree of learners.
+
+use std::f64::consts::FRAC_PI_2;
+
+use fearless_simd::u64x8;
+use rand::rngs::SysRng;
+use rand::{Rng, RngExt, SeedableRng, TryRng};
+use rand_distr::Distribution;
+use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
+
+use super::elementary::{ln, sin_cos_of_double};
+use super::lanes::*;
+use super::vector::{INSIDE, norm, scale};
+
+/// What a stream is for. Equal seeds give independent streams in different roles.
+#[derive(Clone, Copy, Debug)]
+pub enum Role {
+    Direction = 1,
+    Pool = 2,
+    LossNoise = 3,
+    LossMean = 4,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Seed {
+    root: u64,
+    /// Whether a user chose the root. If not, an enclosing combiner's choice replaces it.
+    chosen: bool,
+    path: u64,
+}
+
+fn mix(left: u64, right: u64) -> u64 {
+    let hash = |word| SplitMix64::seed_from_u64(word).next_u64();
+    hash(hash(left).wrapping_add(right))
+}
+
+impl Seed {
+    /// The user's seed, or a fresh one from the operating system.
+    pub fn new(seed: Option<u64>) -> Self {
+        let fresh = || SysRng.try_next_u64().expect("the operating system gives random bytes");
+        Self { root: seed.unwrap_or_else(fresh), chosen: seed.is_some(), path: 0 }
+    }
+
+    pub fn root(self) -> u64 {
+        self.root
+    }
+
+    pub fn chosen(self) -> Option<u64> {
+        self.chosen.then_some(self.root)
+    }
+
+    /// The seed of the `index`th of many independent streams.
+    #[must_use]
+    pub fn at(self, index: u64) -> Self {
+        Self { path: mix(self.path, index), ..self }
+    }
+
+    pub fn stream(self, role: Role) -> Stream {
+        Stream::new(self, role as u64)
+    }
+}
+
+/// Xoshiro256++ for single draws, and eight more of them side by side for blocks of normals.
+#[derive(Clone, Debug)]
+pub struct Stream {
+    seed: Seed,
+    role: u64,
+    single: Xoshiro256PlusPlus,
+    wide: [[u64; LANES]; 4],
+}
+
+impl Stream {
+    fn new(seed: Seed, role: u64) -> Self {
+        let mut words = SplitMix64::seed_from_u64(mix(mix(seed.root, role), seed.path));
+        let single = Xoshiro256PlusPlus::from_rng(&mut words);
+        Self { seed, role, single, wide: words.random() }
+    }
+
+    /// Starts afresh as part number `place` of a combiner, whose seed serves if ours was not chosen.
+    pub fn move_to(&mut self, place: usize, parent: Option<u64>) {
+        let mut seed = self.seed.at(place as u64);
+        if let (false, Some(root)) = (seed.chosen, parent) {
+            seed = Seed { root, chosen: true, ..seed };
+        }
+        *self = Self::new(seed, self.role);
+    }
+
+    /// Uniform on [0, 1).
+    #[inline(always)]
+    pub fn uniform(&mut self) -> f64 {
+        self.single.random()
+    }
+
+    #[inline(always)]
+    pub fn sample<T>(&mut self, distribution: impl Distribution<T>) -> T {
+        distribution.sample(&mut self.single)
+    }
+
+    #[inline(always)]
+    fn words<S: Simd>(&mut self, simd: S) -> u64x8<S> {
+        let a = u64x8::load_array(simd, self.wide[0]);
+        let b = u64x8::load_array(simd, self.wide[1]);
+        let c = u64x8::load_array(simd, self.wide[2]) ^ a;
+        let d = u64x8::load_array(simd, self.wide[3]);
+        let (sum, crossed) = (a + d, d ^ b);
+        self.wide =
+            [*(a ^ crossed), *(b ^ c), *(c ^ (b << 17)), *((crossed << 45) | (crossed >> 19))];
+        ((sum << 23) | (sum >> 41)) + a
+    }
+
+    /// Sixteen standard normals, by the method of Box and Muller.
+    #[inline(always)]
+    fn normal_pair<S: Simd>(&mut self, simd: S) -> (Wide<S>, Wide<S>) {
+        /// Uniform strictly inside (0, 1), from the top 52 bits.
+        #[inline(always)]
+        fn open_unit<S: Simd>(words: u64x8<S>) -> Wide<S> {
+            Wide::from_bits((words >> 12) | 1.0_f64.to_bits()) - (1.0 - f64::EPSILON / 2.0)
+        }
+        let radius = (ln(open_unit(self.words(simd))) * -2.0).sqrt();
+        let words = self.words(simd);
+        // The angle covers half the circle; a spare bit picks which half.
+        let (sin, cos) = sin_cos_of_double((open_unit(words) - 0.5) * FRAC_PI_2);
+        (radius * sin, Wide::from_bits(radius.to_bits() ^ (words << 63)) * cos)
+    }
+
+    /// Fills every lane with a standard normal.
+    #[inline(always)]
+    pub fn fill_normal<S: Simd>(&mut self, simd: S, out: &mut [Lanes]) {
+        for pair in out.chunks_mut(2) {
+            let (first, second) = self.normal_pair(simd);
+            pair[0].store(first);
+            if let Some(lanes) = pair.get_mut(1) {
+                lanes.store(second);
+            }
+        }
+    }
+
+    /// A standard normal vector in `dim` dimensions.
+    #[inline(always)]
+    pub fn normal_vector<S: Simd>(&mut self, simd: S, dim: usize, out: &mut [Lanes]) {
+        self.fill_normal(simd, out);
+        let last = out.len() - 1;
+        out[last].store(keep_first(out[last].load(simd), dim - LANES * last));
+    }
+
+    /// A uniform point of the unit sphere in `dim` dimensions.
+    #[inline(always)]
+    pub fn unit_vector<S: Simd>(&mut self, simd: S, dim: usize, out: &mut [Lanes]) {
+        self.normal_vector(simd, dim, out);
+        scale(simd, out, INSIDE / norm(simd, out));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_lane_is_the_published_generator() {
+        let mut stream = Seed::new(Some(1)).stream(Role::Direction);
+        let mut published: [_; LANES] = std::array::from_fn(|lane| {
+            let state = stream.wide.map(|words| words[lane].to_le_bytes());
+            Xoshiro256PlusPlus::from_seed(bytemuck::cast(state))
+        });
+        for _ in 0..100 {
+            let words = vectorized!(simd => *stream.words(simd));
+            assert_eq!(words, published.each_mut().map(Rng::next_u64));
+        }
+    }
+
+    #[test]
+    fn roles_and_places_get_their_own_streams() {
+        let seed = Seed::new(Some(1));
+        let mut draws = [
+            seed.stream(Role::Direction).uniform(),
+            seed.stream(Role::LossNoise).uniform(),
+            seed.at(0).stream(Role::Direction).uniform(),
+            seed.at(0).at(1).stream(Role::Direction).uniform(),
+            seed.at(1).at(0).stream(Role::Direction).uniform(),
+        ];
+        draws.sort_by(f64::total_cmp);
+        assert!(draws.is_sorted_by(|a, b| a < b));
+    }
+}

@@ -1,0 +1,122 @@
+//! Kernels on zero-padded vectors and on matrices stored as rows of them.
+
+use super::lanes::*;
+
+/// A factor that keeps a vector inside its ball whatever the rounding of its norm.
+pub const INSIDE: f64 = 1.0 - 256.0 * f64::EPSILON;
+
+#[inline(always)]
+pub fn dot<S: Simd>(simd: S, left: &[Lanes], right: &[Lanes]) -> f64 {
+    let mut sum = left[0].load(simd) * right[0].load(simd);
+    for (a, b) in left[1..].iter().zip(&right[1..]) {
+        sum += a.load(simd) * b.load(simd);
+    }
+    sum.reduce_sum()
+}
+
+#[inline(always)]
+pub fn norm<S: Simd>(simd: S, vector: &[Lanes]) -> f64 {
+    dot(simd, vector, vector).sqrt()
+}
+
+#[inline(always)]
+pub fn distance<S: Simd>(simd: S, left: &[Lanes], right: &[Lanes]) -> f64 {
+    let mut sum = splat(simd, 0.0);
+    for (a, b) in left.iter().zip(right) {
+        let gap = a.load(simd) - b.load(simd);
+        sum += gap * gap;
+    }
+    sum.reduce_sum().sqrt()
+}
+
+/// `vector *= factor`
+#[inline(always)]
+pub fn scale<S: Simd>(simd: S, vector: &mut [Lanes], factor: f64) {
+    for lanes in vector {
+        lanes.store(lanes.load(simd) * factor);
+    }
+}
+
+/// `out = factor * vector`
+#[inline(always)]
+pub fn set_scaled<S: Simd>(simd: S, out: &mut [Lanes], factor: f64, vector: &[Lanes]) {
+    for (out, lanes) in out.iter_mut().zip(vector) {
+        out.store(lanes.load(simd) * factor);
+    }
+}
+
+/// `out += factor * vector`
+#[inline(always)]
+pub fn add_scaled<S: Simd>(simd: S, out: &mut [Lanes], factor: f64, vector: &[Lanes]) {
+    for (out, lanes) in out.iter_mut().zip(vector) {
+        out.store(out.load(simd) + lanes.load(simd) * factor);
+    }
+}
+
+/// `out = keep * out + factor * vector`
+#[inline(always)]
+pub fn blend<S: Simd>(simd: S, keep: f64, out: &mut [Lanes], factor: f64, vector: &[Lanes]) {
+    for (out, lanes) in out.iter_mut().zip(vector) {
+        out.store(out.load(simd) * keep + lanes.load(simd) * factor);
+    }
+}
+
+/// The products of eight consecutive rows with `vector`.
+#[inline(always)]
+pub fn dot_rows<S: Simd>(simd: S, rows: &[Lanes], vector: &[Lanes]) -> Wide<S> {
+    let width = vector.len();
+    let rows = &rows[..LANES * width];
+    let mut sums = [splat(simd, 0.0); LANES];
+    for (column, lanes) in vector.iter().enumerate() {
+        for (row, sum) in sums.iter_mut().enumerate() {
+            *sum += rows[row * width + column].load(simd) * lanes.load(simd);
+        }
+    }
+    sum_each(sums)
+}
+
+/// One [`Lanes`] of the sum of eight consecutive rows, each times its lane of `factors`.
+#[inline(always)]
+pub fn combine_rows<S: Simd>(simd: S, rows: &[Lanes], width: usize, factors: &Lanes) -> Wide<S> {
+    let rows = &rows[..(LANES - 1) * width + 1];
+    let mut terms = [splat(simd, 0.0); LANES];
+    for (row, term) in terms.iter_mut().enumerate() {
+        *term = rows[row * width].load(simd) * factors[row];
+    }
+    let [a, b, c, d, e, f, g, h] = terms;
+    ((a + b) + (c + d)) + ((e + f) + (g + h))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::math::seeded_cases())]
+
+        #[test]
+        fn row_kernels_agree_with_scalar_loops(
+            dim in 1_usize..40,
+            entries in prop::collection::vec(-1.0..1.0, 9 * 40),
+        ) {
+            let plain: Vec<&[f64]> = entries.chunks(dim).take(9).collect();
+            let rows: Vec<Lanes> = plain[..8].iter().flat_map(|row| padded(row)).collect();
+            let vector = padded(plain[8]);
+            let factors = Lanes::INDICES;
+            let dots = vectorized!(simd => *dot_rows(simd, &rows, &vector));
+            let combined = vectorized!(simd => *combine_rows(simd, &rows, width(dim), &factors));
+            for row in 0..8 {
+                let expected: f64 = plain[row].iter().zip(plain[8]).map(|(a, b)| a * b).sum();
+                let single = vectorized!(simd => dot(simd, &padded(plain[row]), &vector));
+                prop_assert!((dots[row] - expected).abs() < 1e-13);
+                prop_assert!((single - expected).abs() < 1e-13);
+            }
+            for column in 0..dim.min(8) {
+                let expected: f64 = (0..8).map(|row| factors[row] * plain[row][column]).sum();
+                prop_assert!((combined[column] - expected).abs() < 1e-13);
+            }
+        }
+    }
+}

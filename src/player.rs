@@ -1,0 +1,145 @@
+//! The protocol that users see: act, then update or forfeit. A refused call changes nothing.
+
+use crate::error::{Error, Result, ensure};
+use crate::learner::{Declaration, Learner, Outcome, Part, SLACK, Trace};
+use crate::math::lanes::*;
+use crate::math::vector::norm;
+
+#[derive(Clone)]
+pub struct Player {
+    learner: Part,
+    declaration: Declaration,
+    play: Vec<Lanes>,
+    pending: bool,
+    rounds: u64,
+}
+
+impl Player {
+    pub fn new(learner: Part) -> Self {
+        let declaration = learner.declaration();
+        let play = vec![Lanes::ZERO; declaration.play_len];
+        Self { learner, declaration, play, pending: false, rounds: 0 }
+    }
+
+    pub fn learner(&self) -> &dyn Learner {
+        &*self.learner
+    }
+
+    pub fn declaration(&self) -> &Declaration {
+        &self.declaration
+    }
+
+    /// Rounds finished, forfeited ones included.
+    pub fn rounds(&self) -> u64 {
+        self.rounds
+    }
+
+    /// A copy of the learner, for a combiner to own.
+    pub fn to_part(&self) -> Result<Part> {
+        ensure!(
+            !self.pending,
+            "this {} has an action pending; call update() or forfeit() before combining it",
+            self.learner.name()
+        );
+        Ok(self.learner.clone())
+    }
+
+    /// The pending action, which is drawn if there is none.
+    #[inline(always)]
+    pub fn act(&mut self) -> Result<&[Lanes]> {
+        if !self.pending {
+            self.learner.draw(&mut self.play)?;
+            self.pending = true;
+        }
+        Ok(self.action())
+    }
+
+    #[inline(always)]
+    fn action(&self) -> &[Lanes] {
+        &self.play[..width(self.declaration.dim)]
+    }
+
+    pub fn update(&mut self, outcome: Outcome) -> Result<()> {
+        ensure!(self.pending, "no action is pending; call act() first");
+        self.check(self.action(), outcome)?;
+        self.update_unchecked(outcome)
+    }
+
+    /// For a caller that has just acted, and has checked the whole loss vector.
+    #[inline(always)]
+    pub fn update_unchecked(&mut self, outcome: Outcome) -> Result<()> {
+        self.learner.settle(&mut self.play, outcome)?;
+        self.pending = false;
+        self.rounds += 1;
+        Ok(())
+    }
+
+    /// Of the latest play.
+    #[inline(always)]
+    pub fn trace(&self) -> Trace {
+        self.learner.trace(&self.play)
+    }
+
+    pub fn mean(&self) -> Result<Vec<Lanes>> {
+        let mut mean = zeros(self.declaration.dim);
+        self.learner.mean(&mut mean)?;
+        Ok(mean)
+    }
+
+    fn check(&self, action: &[Lanes], outcome: Outcome) -> Result<()> {
+        match outcome {
+            Outcome::Loss(loss) => {
+                ensure!(
+                    loss.is_finite(),
+                    "loss must be finite, got {loss}; call forfeit() if it is unknown"
+                );
+                if let Some(lipschitz) = self.declaration.lipschitz {
+                    let limit = lipschitz * vectorized!(simd => norm(simd, action));
+                    ensure!(
+                        loss.abs() <= limit * SLACK,
+                        "loss {loss:?} is beyond lipschitz * |action| = {limit:?}; pass the exact \
+                         loss of the last action, or make the learner with a larger lipschitz"
+                    );
+                }
+            }
+            Outcome::Gradient(gradient) => {
+                if !vectorized!(simd => self.declaration.admits(simd, gradient)) {
+                    return Err(self.declaration.refusal("gradient", gradient));
+                }
+            }
+            Outcome::Forfeited => {}
+        }
+        Ok(())
+    }
+}
+
+/// The longest gradient that a learner without a `lipschitz` is given.
+const LONGEST_GRADIENT: f64 = 1e100;
+
+impl Declaration {
+    /// Whether the learner can take a loss with this gradient, whatever it plays.
+    #[inline(always)]
+    pub fn admits<S: Simd>(&self, simd: S, gradient: &[Lanes]) -> bool {
+        let limit = self.lipschitz.unwrap_or(LONGEST_GRADIENT) * SLACK;
+        crate::math::vector::dot(simd, gradient, gradient) <= limit * limit
+    }
+
+    /// Why the gradient, which the user knows as `name`, is not admitted.
+    #[cold]
+    pub fn refusal(&self, name: &str, gradient: &[Lanes]) -> Error {
+        let entries = flat(gradient);
+        let length = entries.iter().fold(0.0, |sum: f64, entry| sum.hypot(*entry));
+        Error::Value(match (entries.iter().position(|entry| !entry.is_finite()), self.lipschitz) {
+            (Some(at), _) => format!("{name} must be finite, but entry {at} is {}", entries[at]),
+            (None, Some(lipschitz)) => format!(
+                "{name} has norm {length:?}, beyond lipschitz = {lipschitz:?}; rescale the losses, \
+                 or make the learner with a larger lipschitz"
+            ),
+            (None, None) => {
+                format!(
+                    "{name} has norm {length:?}, beyond {LONGEST_GRADIENT:?}; rescale the losses"
+                )
+            }
+        })
+    }
+}

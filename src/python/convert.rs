@@ -1,0 +1,157 @@
+//! Python values as Rust ones and back, with errors that name the argument.
+
+use numpy::prelude::*;
+use numpy::{PyArray1, PyArray2, PyUntypedArray};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt};
+
+use crate::error::Error;
+use crate::learner::Fact;
+use crate::math::lanes::{Lanes, flat, flat_mut};
+use crate::math::random::Seed;
+
+pub type Object<'py> = Bound<'py, PyAny>;
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Value(message) => PyValueError::new_err(message),
+            Error::Type(message) => PyTypeError::new_err(message),
+            Error::Foreign(error) => match error.downcast::<Self>() {
+                Ok(raised) => *raised,
+                Err(other) => PyValueError::new_err(other.to_string()),
+            },
+        }
+    }
+}
+
+pub fn wrong_type(name: &str, expected: &str, value: &Object) -> PyErr {
+    let kind = value.get_type().name().map_or_else(|_| "that".into(), |kind| kind.to_string());
+    PyTypeError::new_err(format!("{name} must be {expected}, got {kind}"))
+}
+
+/// Any array-like of real numbers, as an aligned array of float64 (or float32, if it is one).
+pub fn real_array<'py>(name: &str, value: &Object<'py>) -> PyResult<Bound<'py, PyUntypedArray>> {
+    static CONVERT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let convert = CONVERT.import(value.py(), "driftwise._arrays", "real_array")?;
+    Ok(convert.call1((name, value))?.cast_into()?)
+}
+
+pub fn wrong_shape(name: &str, expected: &str, array: &Bound<PyUntypedArray>) -> PyErr {
+    let shape = array.getattr("shape").map(|shape| shape.to_string()).unwrap_or_default();
+    PyValueError::new_err(format!("{name} must be {expected}, got an array of shape {shape}"))
+}
+
+pub fn number(name: &str, value: &Object) -> PyResult<f64> {
+    if let Ok(float) = value.cast::<PyFloat>() {
+        return Ok(float.value());
+    }
+    if !value.is_instance_of::<PyInt>() {
+        let array = real_array(name, value)?;
+        if array.ndim() > 0 {
+            return Err(wrong_shape(name, "one number", &array));
+        }
+        return array.extract();
+    }
+    value.extract().map_err(|_| PyValueError::new_err(format!("{name} is too large for a float")))
+}
+
+/// A whole number, which may be written as a float such as 1e6.
+pub fn count(name: &str, value: &Object) -> PyResult<u64> {
+    let out_of_range = || {
+        PyValueError::new_err(format!(
+            "{name} must be a whole number from 0 to 2**64 - 1, got {value}"
+        ))
+    };
+    if let Ok(float) = value.cast::<PyFloat>() {
+        let whole = float.value() as u64;
+        return if whole as f64 == float.value() { Ok(whole) } else { Err(out_of_range()) };
+    }
+    match value.extract() {
+        Ok(whole) if !value.is_instance_of::<PyBool>() => Ok(whole),
+        Err::<_, PyErr>(error) if error.is_instance_of::<PyOverflowError>(value.py()) => {
+            Err(out_of_range())
+        }
+        _ => Err(wrong_type(name, "a whole number", value)),
+    }
+}
+
+pub fn size(name: &str, value: &Object) -> PyResult<usize> {
+    Ok(usize::try_from(count(name, value)?).unwrap_or(usize::MAX))
+}
+
+pub fn flag(name: &str, value: &Object) -> PyResult<bool> {
+    value.extract().map_err(|_| wrong_type(name, "True or False", value))
+}
+
+pub fn text(name: &str, value: &Object) -> PyResult<String> {
+    value.extract().map_err(|_| wrong_type(name, "a string", value))
+}
+
+pub fn numbers(name: &str, value: &Object) -> PyResult<Vec<f64>> {
+    let array = real_array(name, value)?;
+    if array.ndim() != 1 {
+        return Err(wrong_shape(name, "a list of numbers", &array));
+    }
+    array.call_method0("tolist")?.extract()
+}
+
+/// Copies `dim` numbers into `out`. In one dimension a bare number will do.
+pub fn read_vector(name: &str, value: &Object, dim: usize, out: &mut [Lanes]) -> PyResult<()> {
+    let out = &mut flat_mut(out)[..dim];
+    if let Ok(array) = value.cast_exact::<PyArray1<f64>>()
+        && let Ok(entries) = array.try_readonly()?.as_slice()
+        && entries.len() == dim
+    {
+        out.copy_from_slice(entries);
+    } else if let (Ok(float), 1) = (value.cast::<PyFloat>(), dim) {
+        out[0] = float.value();
+    } else {
+        let array = real_array(name, value)?;
+        if array.ndim() > 1 || array.len() != dim {
+            return Err(wrong_shape(name, &format!("a vector of shape ({dim},)"), &array));
+        }
+        out.copy_from_slice(&numbers(name, &array.call_method0("ravel")?)?);
+    }
+    Ok(())
+}
+
+pub fn new_vector<'py>(py: Python<'py>, lanes: &[Lanes], dim: usize) -> Object<'py> {
+    PyArray1::from_slice(py, &flat(lanes)[..dim]).into_any()
+}
+
+pub fn from_fact(py: Python, fact: Fact) -> PyResult<Object> {
+    match fact {
+        Fact::Absent => Ok(py.None().into_bound(py)),
+        Fact::Flag(flag) => flag.into_bound_py_any(py),
+        Fact::Count(count) => count.into_bound_py_any(py),
+        Fact::Number(number) => number.into_bound_py_any(py),
+        Fact::Text(text) => text.into_bound_py_any(py),
+        Fact::Vector(vector) => Ok(PyArray1::from_vec(py, vector).into_any()),
+        Fact::Matrix(rows) => Ok(PyArray2::from_vec2(py, &rows)?.into_any()),
+    }
+}
+
+type Read<'py, T> = fn(&str, &Object<'py>) -> PyResult<T>;
+
+/// A constructor's arguments, by name.
+pub struct Arguments<'py>(pub Option<Bound<'py, PyDict>>);
+
+impl<'py> Arguments<'py> {
+    pub fn get<T>(&self, name: &str, read: Read<'py, T>) -> PyResult<T> {
+        self.optional(name, read)?
+            .ok_or_else(|| PyTypeError::new_err(format!("{name} must not be None")))
+    }
+
+    pub fn optional<T>(&self, name: &str, read: Read<'py, T>) -> PyResult<Option<T>> {
+        let value = self.0.as_ref().map(|all| all.get_item(name)).transpose()?.flatten();
+        value.filter(|value| !value.is_none()).map(|value| read(name, &value)).transpose()
+    }
+
+    pub fn seed(&self) -> PyResult<Seed> {
+        Ok(Seed::new(self.optional("seed", count)?))
+    }
+}

@@ -1,0 +1,22 @@
+//! The `driftwise._core` module: conversions to and from Python, and nothing else.
+
+mod build;
+mod convert;
+mod player;
+mod probes;
+mod simulate;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::player::Player;
+    #[pymodule_export]
+    use super::probes::{instruction_set, repeat_stage, tilted_moments, tilted_samples};
+    #[pymodule_export]
+    use super::simulate::{Environment, Simulation};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,60 @@
+//! Ways into the core for the tests and benchmarks. None is public.
+
+use numpy::PyArray2;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::player::Player;
+use crate::direction::exp_weights::{ExponentialWeights, Stage};
+use crate::error::{DIMS, one_of, within};
+use crate::learner::Learner;
+use crate::math::bessel::BesselRatios;
+use crate::math::lanes::*;
+use crate::math::random::{Role, Seed};
+use crate::math::tilted_ball::TiltedBall;
+use crate::math::vector::dot;
+
+#[pyfunction]
+pub fn instruction_set() -> String {
+    format!("{:?}", *LEVEL).split('(').next().unwrap_or_default().to_lowercase()
+}
+
+/// ln Z and the isotropic and axial parts of the second moment.
+#[pyfunction]
+pub fn tilted_moments(dim: usize, tilt: f64) -> (f64, f64, f64) {
+    vectorized!(simd => {
+        let moments = BesselRatios::new(dim).at(splat(simd, tilt * tilt));
+        (moments.log_normaliser[0], moments.isotropic[0], moments.axial[0])
+    })
+}
+
+#[pyfunction]
+pub fn tilted_samples(
+    py: Python,
+    tilt: Vec<f64>,
+    count: usize,
+    seed: u64,
+) -> PyResult<Bound<PyArray2<f64>>> {
+    let dim = within("dim", tilt.len(), DIMS)?;
+    let (ball, tilt, mut sample) = (TiltedBall::new(dim), padded(&tilt), zeros(dim));
+    let mut stream = Seed::new(Some(seed)).stream(Role::Direction);
+    let draw = |_| {
+        vectorized!(simd => ball.sample(simd, &tilt, dot(simd, &tilt, &tilt), &mut stream, &mut sample));
+        flat(&sample)[..dim].to_vec()
+    };
+    Ok(PyArray2::from_vec2(py, &(0..count).map(draw).collect::<Vec<_>>())?)
+}
+
+/// Repeats one stage of a round on a copy of an `ExponentialWeights`.
+#[pyfunction]
+pub fn repeat_stage(learner: &Player, stage: &str, times: u64) -> PyResult<()> {
+    let stages = [("sample", Stage::Sample), ("solve", Stage::Solve), ("update", Stage::Update)];
+    let copy =
+        learner.with(|seat| Ok(seat.player.learner().downcast::<ExponentialWeights>().cloned()))?;
+    let mut copy =
+        copy.ok_or_else(|| PyValueError::new_err("learner must be an ExponentialWeights"))?;
+    let mut play = vec![Lanes::ZERO; copy.declaration().play_len];
+    copy.draw(&mut play)?;
+    copy.repeat_stage(one_of("stage", stage, &stages)?, &mut play, times);
+    Ok(())
+}

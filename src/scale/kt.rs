@@ -1,0 +1,23 @@
+//! The Krichevsky-Trofimov bettor (Orabona and Pal, 2016): bet the mean of the past wins.
+
+use super::Rule;
+
+#[derive(Clone, Debug, Default)]
+pub struct Kt {
+    /// Minus the sum of the gradients.
+    winnings: f64,
+    rounds: f64,
+}
+
+impl Rule for Kt {
+    const NAME: &str = "KT";
+
+    fn fraction(&self) -> f64 {
+        self.winnings / (self.rounds + 1.0)
+    }
+
+    fn observe(&mut self, gradient: f64) {
+        self.winnings -= gradient;
+        self.rounds += 1.0;
+    }
+}

@@ -1,0 +1,184 @@
+//! The score of a run: losses, regret and the comparator's movement, with thinned curves.
+
+use crate::learner::Trace;
+use crate::math::lanes::*;
+use crate::math::sum::CompensatedSum;
+use crate::math::vector::{add_scaled, distance, dot, norm};
+
+/// Curves have at most this many points, however long the run.
+const CURVE_POINTS: u64 = 1000;
+
+/// What one round's play leaves for the ledger.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Round {
+    pub loss: f64,
+    /// The loss without its noise, where the environment knows it.
+    pub expected_loss: f64,
+    pub trace: Trace,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Curves {
+    pub rounds: Vec<u64>,
+    pub loss: Vec<f64>,
+    pub regret: Vec<f64>,
+    pub expected_regret: Vec<f64>,
+    /// One entry for each member at each point; zero for a member without wealth.
+    pub wealth: Vec<f64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub plays: u64,
+    pub wealth: Option<f64>,
+    direction_loss: f64,
+    comparator_loss: f64,
+    loss_vector: Vec<Lanes>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Ledger {
+    pub rounds: u64,
+    pub switches: u64,
+    pub path_length: f64,
+    pub members: Vec<Member>,
+    /// Whether the comparator is the best fixed unit vector in hindsight.
+    hindsight: bool,
+    comparator: Vec<Lanes>,
+    comparator_norm: f64,
+    loss: CompensatedSum,
+    comparator_loss: f64,
+    expected_regret: f64,
+    curves: Curves,
+    stride: u64,
+    next_point: u64,
+}
+
+impl Ledger {
+    /// For a run of `planned` rounds, by members that start with these wealths.
+    pub fn new(dim: usize, planned: u64, wealths: &[Option<f64>], hindsight: bool) -> Self {
+        let member = |&wealth| Member {
+            plays: 0,
+            wealth,
+            direction_loss: 0.0,
+            comparator_loss: 0.0,
+            loss_vector: zeros(if hindsight { dim } else { 0 }),
+        };
+        let stride = planned.div_ceil(CURVE_POINTS).max(1);
+        Self {
+            rounds: 0,
+            switches: 0,
+            path_length: 0.0,
+            members: wealths.iter().map(member).collect(),
+            hindsight,
+            comparator: zeros(dim),
+            comparator_norm: 0.0,
+            loss: CompensatedSum::default(),
+            comparator_loss: 0.0,
+            expected_regret: 0.0,
+            curves: Curves::default(),
+            stride,
+            next_point: stride,
+        }
+    }
+
+    /// Sets the comparator for the coming rounds.
+    #[inline(always)]
+    pub fn follow<S: Simd>(&mut self, simd: S, comparator: &[Lanes]) {
+        if self.comparator == comparator {
+            return;
+        }
+        if self.rounds > 0 {
+            self.switches += 1;
+            self.path_length += distance(simd, comparator, &self.comparator);
+        }
+        self.comparator.copy_from_slice(comparator);
+        self.comparator_norm = self.comparator_norm.max(norm(simd, comparator));
+    }
+
+    /// Enters a round played against the loss vector `row`.
+    #[inline(always)]
+    pub fn enter_linear<S: Simd>(
+        &mut self,
+        simd: S,
+        round: Round,
+        row: &[Lanes],
+        expected_comparator_loss: f64,
+    ) {
+        self.expected_regret += round.expected_loss - expected_comparator_loss;
+        if self.hindsight {
+            add_scaled(simd, &mut self.members[round.trace.member].loss_vector, 1.0, row);
+        }
+        self.enter(round, dot(simd, row, &self.comparator));
+    }
+
+    #[inline(always)]
+    pub fn enter(&mut self, round: Round, comparator_loss: f64) {
+        self.rounds += 1;
+        self.loss.add(round.loss);
+        self.comparator_loss += comparator_loss;
+        let member = &mut self.members[round.trace.member];
+        member.plays += 1;
+        member.wealth = round.trace.wealth;
+        member.direction_loss += round.loss / round.trace.scale;
+        member.comparator_loss += comparator_loss;
+        if self.rounds == self.next_point {
+            self.next_point += self.stride;
+            self.add_point();
+        }
+    }
+
+    #[cold]
+    fn add_point(&mut self) {
+        if self.hindsight {
+            self.choose_in_hindsight();
+        }
+        let regret = self.regret();
+        self.curves.rounds.push(self.rounds);
+        self.curves.loss.push(self.loss.value());
+        self.curves.regret.push(regret);
+        self.curves.expected_regret.push(self.expected_regret);
+        self.curves.wealth.extend(self.members.iter().map(|member| member.wealth.unwrap_or(0.0)));
+    }
+
+    /// Takes as comparator the unit vector against the sum of the losses so far.
+    fn choose_in_hindsight(&mut self) {
+        vectorized!(simd => {
+            self.comparator.fill(Lanes::ZERO);
+            for member in &self.members {
+                add_scaled(simd, &mut self.comparator, -1.0, &member.loss_vector);
+            }
+            self.comparator_norm = norm(simd, &self.comparator);
+            self.comparator_loss = -self.comparator_norm;
+            for member in &mut self.members {
+                member.comparator_loss = dot(simd, &member.loss_vector, &self.comparator);
+            }
+        });
+    }
+
+    /// Ends the curves at the last round entered.
+    pub fn close(&mut self) -> &Curves {
+        if self.curves.rounds.last().copied().unwrap_or(0) < self.rounds {
+            self.add_point();
+        }
+        &self.curves
+    }
+
+    pub fn total_loss(&self) -> f64 {
+        self.loss.value()
+    }
+
+    pub fn regret(&self) -> f64 {
+        self.loss.value() - self.comparator_loss
+    }
+
+    pub fn expected_regret(&self) -> f64 {
+        self.expected_regret
+    }
+
+    /// The regret of the member's directions on its own rounds, against the comparator shrunk or
+    /// stretched to fit the unit ball.
+    pub fn direction_regret(&self, member: &Member) -> f64 {
+        member.direction_loss - member.comparator_loss / self.comparator_norm.max(f64::MIN_POSITIVE)
+    }
+}

@@ -1,0 +1,6 @@
+//! Playing a learner against a sequence of losses, and keeping the score.
+
+pub mod environment;
+pub mod ledger;
+pub mod run;
+pub mod sequence;

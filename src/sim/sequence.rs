@@ -1,0 +1,87 @@
+//! Sequences of vectors, read a block at a time so that memory does not grow with their length.
+
+use crate::math::lanes::*;
+
+/// A block of about this many [`Lanes`] stays in the first-level cache.
+const BLOCK_LANES: usize = 256;
+
+/// The rows in a block. Environments are seeded by block, so this is part of their definition.
+pub fn block_rows(dim: usize) -> usize {
+    (BLOCK_LANES / width(dim)).max(1)
+}
+
+pub trait Sequence: Sync {
+    fn dim(&self) -> usize;
+
+    fn horizon(&self) -> u64;
+
+    /// The `edge` for which the expected row is `-edge * best`, if blocks come with `best`.
+    fn edge(&self) -> Option<f64> {
+        None
+    }
+
+    /// Writes the first `len` rows of block number `index`.
+    fn fill(&self, index: u64, len: usize, block: &mut Block);
+}
+
+pub struct Block {
+    pub width: usize,
+    pub rows: Vec<Lanes>,
+    /// The best unit actions, one for each stretch of rows that share it.
+    pub bests: Vec<Lanes>,
+    /// For each row, which of `bests` is its own.
+    pub best_of: Vec<u32>,
+    /// A little more room than `rows`, for the sequence's own use.
+    pub scratch: Vec<Lanes>,
+}
+
+impl Block {
+    pub fn new(dim: usize) -> Self {
+        let (width, len) = (width(dim), block_rows(dim));
+        Self {
+            width,
+            rows: vec![Lanes::ZERO; len * width],
+            bests: vec![Lanes::ZERO; len * width],
+            best_of: vec![0; len],
+            scratch: vec![Lanes::ZERO; len * width + 1],
+        }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[Lanes] {
+        &self.rows[row * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn best(&self, row: usize) -> &[Lanes] {
+        &self.bests[self.best_of[row] as usize * self.width..][..self.width]
+    }
+}
+
+/// The block that holds `round`, and its rows from there up to round `end` at the most.
+pub fn locate(dim: usize, round: u64, end: u64) -> (u64, std::ops::Range<usize>) {
+    let len = block_rows(dim) as u64;
+    let index = round / len;
+    (index, (round % len) as usize..(end - index * len).min(len) as usize)
+}
+
+/// Copies one vector for each round from `start` on into the rows of `out`.
+pub fn read(
+    sequence: &dyn Sequence,
+    start: u64,
+    pick: fn(&Block, usize) -> &[Lanes],
+    out: &mut [f64],
+) {
+    let dim = sequence.dim();
+    let (mut round, end) = (start, start + (out.len() / dim) as u64);
+    let mut block = Block::new(dim);
+    let mut targets = out.chunks_exact_mut(dim);
+    while round < end {
+        let (index, rows) = locate(dim, round, end);
+        sequence.fill(index, rows.end, &mut block);
+        round += rows.len() as u64;
+        for (row, target) in rows.zip(&mut targets) {
+            target.copy_from_slice(&flat(pick(&block, row))[..dim]);
+        }
+    }
+}
