@@ -10,7 +10,7 @@ demo: .venv/with-plot
 	$(BIN)/driftwise simulate --plot out/demo.png
 
 test: .venv/with-dev
-	cargo test --locked
+	cargo test --locked --release
 	$(BIN)/pytest -q
 
 lint: .venv/with-dev
@@ -21,8 +21,11 @@ lint: .venv/with-dev
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest driftwise._core
 
+bench: export OPENBLAS_NUM_THREADS = 1
 bench: .venv/with-dev
-	$(BIN)/pytest -q benches
+	$(BIN)/pytest -q benches --benchmark-columns=median,iqr --benchmark-group-by=func
+	$(BIN)/python benches/pruning.py
+	$(BIN)/python benches/long_run.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -43,6 +43,17 @@ pub enum Outcome<'a> {
     Forfeited,
 }
 
+impl<'a> Outcome<'a> {
+    /// That kind of feedback on a linear loss.
+    #[inline(always)]
+    pub fn linear(feedback: Feedback, loss: f64, vector: &'a [Lanes]) -> Self {
+        match feedback {
+            Feedback::Bandit => Self::Loss(loss),
+            Feedback::Gradient => Self::Gradient(vector),
+        }
+    }
+}
+
 /// What a learner promises and requires. It never changes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Declaration {
@@ -147,6 +158,10 @@ dyn_clone::clone_trait_object!(Learner);
 impl dyn Learner {
     pub fn downcast<T: Learner>(&self) -> Option<&T> {
         (self as &dyn Any).downcast_ref()
+    }
+
+    pub fn downcast_mut<T: Learner>(&mut self) -> Option<&mut T> {
+        (self as &mut dyn Any).downcast_mut()
     }
 
     /// The fact of that name, from this learner or else from the first part that has it.

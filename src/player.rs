@@ -74,6 +74,16 @@ impl Player {
         Ok(())
     }
 
+    pub fn is_pending(&self) -> bool {
+        self.pending
+    }
+
+    /// Lends the learner to a caller that plays that many whole rounds. None may be pending.
+    pub fn lend(&mut self, rounds: u64) -> &mut dyn Learner {
+        self.rounds += rounds;
+        &mut *self.learner
+    }
+
     /// Of the latest play.
     #[inline(always)]
     pub fn trace(&self) -> Trace {

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from driftwise._arrays import Floats
 from driftwise._extras import require
 from driftwise._text import number
 
@@ -20,63 +19,76 @@ if TYPE_CHECKING:
 
 # Past this, a curve is drawn by its orders of magnitude.
 _LINEAR_LIMIT = 1e7
+_LONGEST_LEGEND = 36
 
 
 def plot_result(result: Result, path: str | PathLike[str] | None) -> Figure:
     pyplot = require("matplotlib.pyplot", "plot")
-    bets = any(member.log_wealth is not None for member in result.members)
-    pooled = len(result.members) > 1
-    panels = 1 + bets + pooled
-    figure: Figure = pyplot.figure(figsize=(1.5 + 4.3 * panels, 4.2), layout="constrained")
-    axes = iter(figure.subplots(1, panels, squeeze=False)[0])
-    colours = pyplot.get_cmap("viridis")(np.linspace(0, 0.9, len(result.members)))
-    rounds = result.start + result.curve_rounds
-    _draw_score(next(axes), result, rounds)
-    if bets:
-        _draw_wealth(next(axes), result, rounds, colours)
-    if pooled:
-        _draw_direction_regret(next(axes), result.members, colours)
+    members = result.members
+    bets = any(member.log_wealth is not None for member in members)
+    panels = [_draw_score] + [_draw_wealth] * bets + [_draw_directions] * (bets or len(members) > 1)
+    figure: Figure = pyplot.figure(figsize=(2 + 4 * len(panels), 4.2), layout="constrained")
+    colours = pyplot.get_cmap("turbo")(np.linspace(0.92, 0.05, len(members)))
+    for axes, draw in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        if draw is not _draw_score:
+            axes.set_prop_cycle(color=colours)
+        draw(axes, result, result.start + result.curve_rounds)
+    if 1 < len(members) <= _LONGEST_LEGEND:
+        columns = 1 + len(members) // 18
+        figure.legend(loc="outside right center", title="step size", frameon=False, ncols=columns)
+    return finish(figure, path)
+
+
+def finish(figure: Figure, path: str | PathLike[str] | None) -> Figure:
     if path is not None:
         figure.savefig(path, dpi=120)
-        pyplot.close(figure)
+        require("matplotlib.pyplot", "plot").close(figure)
     return figure
 
 
 def _draw_score(axes: Axes, result: Result, rounds: Any) -> None:
+    round_axis(axes, result.switch_rounds)
     gain = -result.loss_curve
     if np.abs(gain).max(initial=0) <= _LINEAR_LIMIT:
         axes.plot(rounds, result.regret_curve)
         axes.set(title=f"Regret: {number(result.regret)}", ylabel="regret")
-    else:
-        axes.plot(rounds, _orders(gain))
-        axes.set(title=f"Total gain: {number(-result.total_loss)}", ylabel="gain (minus the loss)")
-        axes.yaxis.set_major_formatter(lambda order, _: _signed_power(order))
-        axes.yaxis.get_major_locator().set_params(integer=True)
+        return
+    axes.plot(rounds, np.sign(gain) * np.log10(1 + np.abs(gain)))
+    axes.set(title=f"Total gain: {number(-result.total_loss)}", ylabel="gain (minus the loss)")
+    axes.yaxis.set_major_formatter(lambda order, _: _signed_power(order))
+    _stretch_early_growth(axes, result)
+
+
+def _draw_wealth(axes: Axes, result: Result, rounds: Any) -> None:
     round_axis(axes, result.switch_rounds)
-
-
-def _draw_wealth(axes: Axes, result: Result, rounds: Any, colours: Floats) -> None:
-    for member, colour in zip(result.members, colours, strict=True):
-        if member.log_wealth_curve is not None:
-            style = "--" if member.guard is False else "-"
-            axes.plot(rounds, member.log_wealth_curve / np.log(10), style, color=colour, lw=1.3)
-    title = "Wealth by step size (colours as at right)" if len(colours) > 1 else "Wealth"
-    axes.set(title=title, ylabel="wealth")
+    for member in result.members:
+        curve = np.nan * rounds if member.log_wealth_curve is None else member.log_wealth_curve
+        axes.plot(rounds, curve / np.log(10), _style(member), lw=1.3)
+    axes.set(title="Wealth that sets the scale", ylabel="wealth")
     axes.yaxis.set_major_formatter(lambda order, _: f"$10^{{{order:g}}}$")
+    _stretch_early_growth(axes, result)
+
+
+def _draw_directions(axes: Axes, result: Result, rounds: Any) -> None:
     round_axis(axes, result.switch_rounds)
+    for index, member in enumerate(result.members):
+        label = f"learner {index}" if member.eta is None else f"{member.eta:.3g}"
+        label += " unguarded" if member.guard is False else ""
+        axes.plot(rounds, member.direction_regret_curve, _style(member), lw=1.3, label=label)
+    axes.set(title="Regret of the direction", ylabel="regret on its own rounds")
 
 
-def _draw_direction_regret(axes: Axes, members: tuple[Member, ...], colours: Floats) -> None:
-    labels = [
-        (f"learner {index}" if member.eta is None else f"{member.eta:.2g}")
-        + (" unguarded" if member.guard is False else "")
-        for index, member in enumerate(members)
-    ]
-    regrets = [member.direction_regret / max(member.plays, 1) for member in members]
-    axes.barh(range(len(members)), regrets, color=colours, tick_label=labels)
-    axes.invert_yaxis()
-    axes.set(title="Direction regret by step size", xlabel="regret per play")
-    axes.spines[["top", "right"]].set_visible(False)
+def _style(member: Member) -> str:
+    return "--" if member.guard is False else "-"
+
+
+def _stretch_early_growth(axes: Axes, result: Result) -> None:
+    """If the ceiling came early, a linear axis would squeeze the growth into a vertical line."""
+    early, whole = np.abs(result.loss_curve[: len(result.loss_curve) // 5]), abs(result.total_loss)
+    if result.start == 0 and whole > 1e20 and early.max(initial=0) > whole**0.9:
+        formatter = axes.xaxis.get_major_formatter()
+        axes.set(xscale="log", xlabel=axes.get_xlabel().replace("round", "round, log scale"))
+        axes.xaxis.set_major_formatter(formatter)
 
 
 def round_axis(axes: Axes, switch_rounds: Iterable[int]) -> None:
@@ -85,11 +97,6 @@ def round_axis(axes: Axes, switch_rounds: Iterable[int]) -> None:
     axes.set_xlabel("round (dotted: a switch)" if marks else "round")
     axes.xaxis.set_major_formatter(require("matplotlib.ticker", "plot").EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
-
-
-def _orders(values: Floats) -> Floats:
-    orders: Floats = np.sign(values) * np.log10(1 + np.abs(values))
-    return orders
 
 
 def _signed_power(order: float) -> str:

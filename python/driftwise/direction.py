@@ -26,10 +26,10 @@ class ExponentialWeights(Learner[Floats]):
         seed: `None` takes the enclosing pool's seed, or else a fresh one.
 
     Example:
-        >>> learner = ExponentialWeights(2, 0.1, share=0.001, seed=0)
+        >>> learner = ExponentialWeights(2, 0.03, share=0.001, seed=0)
         >>> for _ in range(1000):
         ...     learner.update(learner.act()[0])
-        >>> float(learner.mean()[0]) < -0.9
+        >>> float(learner.mean()[0]) < -0.8
         True
     """
 

@@ -27,6 +27,7 @@ class Member:
         direction_regret: The regret of its directions on its own rounds, against the comparator
             divided by the comparator's largest norm.
         log_wealth_curve: `log_wealth` at each of the result's `curve_rounds`.
+        direction_regret_curve: `direction_regret` likewise.
     """
 
     eta: float | None
@@ -35,6 +36,7 @@ class Member:
     log_wealth: float | None
     direction_regret: float
     log_wealth_curve: Floats | None
+    direction_regret_curve: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 _MOST_SWITCH_MARKS = 64
-_LEAST_WEALTH = np.finfo(float).tiny
 
 
 def simulate(
@@ -80,15 +78,26 @@ def simulate(
 def _result(simulation: _core.Simulation, env: Switching | None) -> Result:
     score = simulation.score()
     members = score.pop("members")
-    curves = np.log(np.maximum(score.pop("wealth_curves"), _LEAST_WEALTH)).reshape(-1, len(members))
+    wealths = score.pop("wealth_curves").reshape(-1, len(members)).T
+    regrets = score.pop("direction_regret_curves").reshape(-1, len(members)).T
     score["members"] = tuple(
-        Member(eta, guard, plays, None, regret, None)
-        if wealth is None
-        else Member(eta, guard, plays, math.log(max(wealth, _LEAST_WEALTH)), regret, curve)
-        for (eta, guard, plays, wealth, regret), curve in zip(members, curves.T, strict=True)
+        Member(
+            eta=eta,
+            guard=guard,
+            plays=plays,
+            log_wealth=None if wealth is None else float(_log(wealth)),
+            direction_regret=regret,
+            log_wealth_curve=None if wealth is None else _log(wealths[index]),
+            direction_regret_curve=regrets[index],
+        )
+        for index, (eta, guard, plays, wealth, regret) in enumerate(members)
     )
     if env is None:
         score["expected_regret"] = score["expected_regret_curve"] = None
     marks = env.switch_rounds() if env and env.switches <= _MOST_SWITCH_MARKS else []
     start, end = score["start"], score["start"] + score["rounds"]
     return Result(**score, switch_rounds=tuple(mark for mark in marks if start < mark < end))
+
+
+def _log(wealth: Any) -> Any:
+    return np.log(np.maximum(wealth, np.finfo(float).tiny))

@@ -20,7 +20,7 @@ pub struct ScaleDirection {
 
 /// A play is the action, the direction's play and the scale's play.
 #[derive(Clone, Copy, Debug, Default)]
-struct Layout {
+pub struct Layout {
     declaration: Declaration,
     scale_start: usize,
     /// 1 / B
@@ -59,10 +59,34 @@ impl Layout {
     }
 
     #[inline(always)]
-    fn split<'a>(&self, play: &'a mut [Lanes]) -> [&'a mut [Lanes]; 3] {
+    pub(super) fn split<'a>(&self, play: &'a mut [Lanes]) -> [&'a mut [Lanes]; 3] {
         let (rest, scale) = play.split_at_mut(self.scale_start);
         let (action, direction) = rest.split_at_mut(width(self.declaration.dim));
         [action, direction, scale]
+    }
+
+    #[inline(always)]
+    pub(super) fn multiply<S: Simd>(
+        &self,
+        simd: S,
+        action: &mut [Lanes],
+        direction: &[Lanes],
+        scale: &[Lanes],
+    ) {
+        set_scaled(simd, action, scale[0][0] * self.shrink, direction);
+    }
+
+    /// The scale's gradient and the direction's loss.
+    #[inline(always)]
+    pub(super) fn divide(&self, loss: f64, scale: &[Lanes]) -> ([Lanes; 1], f64) {
+        let mut slope = [Lanes::ZERO];
+        slope[0][0] = loss / scale[0][0];
+        (slope, loss / (scale[0][0] * self.shrink))
+    }
+
+    #[inline(always)]
+    pub(super) fn trace(&self, scale: &dyn Learner, play: &[Lanes]) -> Trace {
+        Trace { member: 0, scale: play[0][0] * self.shrink, wealth: scale.trace(play).wealth }
     }
 }
 
@@ -70,6 +94,10 @@ impl ScaleDirection {
     pub fn new(scale: Part, direction: Part) -> Result<Self> {
         let parts = [scale, direction];
         Ok(Self { layout: Layout::of(&parts)?, parts })
+    }
+
+    pub(super) fn take_apart(&mut self) -> (Layout, &mut [Part; 2]) {
+        (self.layout, &mut self.parts)
     }
 }
 
@@ -86,20 +114,17 @@ impl Learner for ScaleDirection {
         let [action, direction, scale] = self.layout.split(play);
         self.parts[SCALE].draw(scale)?;
         self.parts[DIRECTION].draw(direction)?;
-        vectorized!(simd => set_scaled(simd, action, scale[0][0] * self.layout.shrink, direction));
+        vectorized!(simd => self.layout.multiply(simd, action, direction, scale));
         Ok(())
     }
 
     fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
         let [_, direction, scale] = self.layout.split(play);
-        let mut slope = [Lanes::ZERO];
+        let (slope, direction_loss);
         let (for_direction, for_scale) = match outcome {
             Outcome::Loss(loss) => {
-                slope[0][0] = loss / scale[0][0];
-                (
-                    Outcome::Loss(loss / (scale[0][0] * self.layout.shrink)),
-                    Outcome::Gradient(&slope),
-                )
+                (slope, direction_loss) = self.layout.divide(loss, scale);
+                (Outcome::Loss(direction_loss), Outcome::Gradient(&slope))
             }
             _ => (outcome, outcome),
         };
@@ -120,9 +145,7 @@ impl Learner for ScaleDirection {
     }
 
     fn trace(&self, play: &[Lanes]) -> Trace {
-        let play = &play[self.layout.scale_start..];
-        let wealth = self.parts[SCALE].trace(play).wealth;
-        Trace { member: 0, scale: play[0][0] * self.layout.shrink, wealth }
+        self.layout.trace(&*self.parts[SCALE], &play[self.layout.scale_start..])
     }
 
     fn parts(&self) -> &[Part] {

@@ -35,8 +35,9 @@ impl UniformSampling {
         })
     }
 
+    /// Samples the member for the next round.
     #[inline(always)]
-    fn choose(&mut self) -> usize {
+    pub fn choose(&mut self) -> usize {
         let position = self.stream.uniform();
         self.boundaries.partition_point(|&boundary| boundary <= position)
     }

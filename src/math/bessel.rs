@@ -73,16 +73,16 @@ impl BesselRatios {
         let (one, c) = (splat(tilt_squared.simd, 1.0), self.offset);
         let s = (tilt_squared + c * c).sqrt();
         let u = (one * c) / s;
-        let x = u + u - 1.0;
+        let x = fma(u, 2.0, -1.0);
         let r = polynomial(&self.ratio, x) * u;
-        let isotropic = one / (tilt_squared * r + (self.dim + 2.0));
+        let isotropic = one / fma(tilt_squared, r, self.dim + 2.0);
         // Near k = 0 both s - c and ln u must keep their relative accuracy.
         let rise = tilt_squared / (s + c);
         let relative_rise = rise * (1.0 / c);
         let rounded = relative_rise + 1.0;
-        let minus_ln_u = ln(rounded) + (relative_rise - (rounded - 1.0)) * u;
-        let integral = polynomial(&self.remainder, x) * (relative_rise * u);
-        let log_normaliser = rise - minus_ln_u * (0.5 * (self.dim + 1.0)) + integral;
+        let minus_ln_u = fma(relative_rise - (rounded - 1.0), u, ln(rounded));
+        let with_integral = fma(polynomial(&self.remainder, x), relative_rise * u, rise);
+        let log_normaliser = fma(minus_ln_u, -0.5 * (self.dim + 1.0), with_integral);
         Moments { log_normaliser, isotropic, axial: isotropic * r }
     }
 }

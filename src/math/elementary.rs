@@ -10,9 +10,8 @@ use super::lanes::*;
 
 /// Adding this to a small float rounds it, and leaves the integer in the low bits.
 const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
-/// ln 2 in two parts; the first is short enough to multiply by an exponent exactly.
-const LN_2_HEAD: f64 = f64::from_bits(LN_2.to_bits() & !0xffff_ffff);
-const LN_2_TAIL: f64 = (LN_2 - LN_2_HEAD) + 2.319_046_813_846_299_6e-17;
+/// What `LN_2` leaves of ln 2.
+const LN_2_TAIL: f64 = 2.319_046_813_846_299_6e-17;
 
 /// `sign^i / (first + step * i)!` for `i` in `0..N`.
 const fn taylor<const N: usize>(first: usize, step: usize, sign: f64) -> [f64; N] {
@@ -36,13 +35,13 @@ pub fn polynomial<S: Simd, const N: usize>(coefficients: &[f64; N], x: Wide<S>) 
     const { assert!(N.is_multiple_of(4)) };
     #[inline(always)]
     fn cubic<S: Simd>(c: &[f64], x: Wide<S>, square: Wide<S>) -> Wide<S> {
-        (x * c[1] + c[0]) + (x * c[3] + c[2]) * square
+        fma(fma(x, c[3], c[2]), square, fma(x, c[1], c[0]))
     }
     let square = x * x;
     let fourth = square * square;
     let mut sum = cubic(&coefficients[N - 4..], x, square);
     for group in (0..N / 4 - 1).rev() {
-        sum = sum * fourth + cubic(&coefficients[4 * group..], x, square);
+        sum = fma(sum, fourth, cubic(&coefficients[4 * group..], x, square));
     }
     sum
 }
@@ -51,10 +50,10 @@ pub fn polynomial<S: Simd, const N: usize>(coefficients: &[f64; N], x: Wide<S>) 
 #[inline(always)]
 pub fn exp<S: Simd>(x: Wide<S>) -> Wide<S> {
     const TERMS: [f64; 12] = taylor(1, 1, 1.0);
-    let shifted = x * LOG2_E + ROUNDER;
+    let shifted = fma(x, LOG2_E, ROUNDER);
     let doublings = shifted - ROUNDER;
-    let rest = (x - doublings * LN_2_HEAD) - doublings * LN_2_TAIL;
-    let mantissa = polynomial(&TERMS, rest) * rest + 1.0;
+    let rest = fma(doublings, -LN_2_TAIL, fma(doublings, -LN_2, x));
+    let mantissa = fma(polynomial(&TERMS, rest), rest, 1.0);
     Wide::from_bits(mantissa.to_bits() + (shifted.to_bits() << 52))
 }
 
@@ -71,7 +70,7 @@ pub fn ln<S: Simd>(x: Wide<S>) -> Wide<S> {
     // ln m = 2 atanh((m - 1) / (m + 1))
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
     let square = ratio * ratio;
-    (exponent * LN_2 + (ratio + ratio)) + polynomial(&TERMS, square) * (square * ratio)
+    fma(polynomial(&TERMS, square), square * ratio, fma(exponent, LN_2, ratio + ratio))
 }
 
 /// The sine and cosine of `2 * half_angle`, for |half_angle| <= pi / 4.

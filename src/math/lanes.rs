@@ -1,7 +1,7 @@
 //! Eight floats at a time, on the widest instructions that the processor has.
 //!
-//! Every kernel works on eight lanes whatever the register width, sums in a fixed order and never
-//! fuses a multiply with an add, so all instruction sets give the same bits. Kernels generic over
+//! Every kernel works on eight lanes whatever the register width, sums in a fixed order and uses
+//! only exactly rounded operations, so all instruction sets give the same bits. Kernels generic over
 //! [`Simd`] must be `#[inline(always)]` and free of closures: code that is not inlined into
 //! `vectorized!` is compiled for the oldest processors.
 
@@ -16,6 +16,8 @@ pub const LANES: usize = 8;
 
 /// Eight floats in registers.
 pub type Wide<S> = f64x8<S>;
+
+pub type Mask<S> = mask64x8<S>;
 
 /// Eight floats in memory, on one cache line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -39,7 +41,7 @@ impl Lanes {
     /// Sets one lane by writing all eight: a wide load would wait long for a narrow store.
     #[inline(always)]
     pub fn set<S: Simd>(&mut self, simd: S, lane: usize, value: f64) {
-        self.store(only_lane(simd, lane).select(splat(simd, value), self.load(simd)));
+        self.store(Mask::from_bitmask(simd, 1 << lane).select(splat(simd, value), self.load(simd)));
     }
 }
 
@@ -90,9 +92,24 @@ pub fn splat<S: Simd>(simd: S, value: f64) -> Wide<S> {
     Wide::splat(simd, value)
 }
 
+/// `a * b + c` with one rounding, which is emulated on processors that lack the instruction.
 #[inline(always)]
-pub fn only_lane<S: Simd>(simd: S, lane: usize) -> mask64x8<S> {
-    mask64x8::from_bitmask(simd, 1 << lane)
+pub fn fma<S: Simd>(
+    a: Wide<S>,
+    b: impl SimdInto<Wide<S>, S>,
+    c: impl SimdInto<Wide<S>, S>,
+) -> Wide<S> {
+    /// Out of line, because the emulation is long and would multiply the size of every kernel.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(never)]
+    fn emulated<S: Simd>(a: Wide<S>, b: Wide<S>, c: Wide<S>) -> Wide<S> {
+        a.mul_add_precise(b, c)
+    }
+    #[cfg(target_arch = "x86_64")]
+    if a.simd.level().as_avx2().is_none() {
+        return emulated(a, b.simd_into(a.simd), c.simd_into(a.simd));
+    }
+    a.mul_add_precise(b, c)
 }
 
 /// The position of the first least key, unless that is infinity.
@@ -149,10 +166,48 @@ pub static LEVEL: LazyLock<Level> = LazyLock::new(|| {
     }
 });
 
+/// Keeps the baseline's stack frame out of the caller's.
+#[inline(never)]
+pub fn out_of_line<T>(body: impl FnOnce() -> T) -> T {
+    body()
+}
+
 /// Compiles the expression once per instruction set, and runs the one for [`LEVEL`].
+#[cfg(target_arch = "x86_64")]
+macro_rules! vectorized {
+    // `dispatch!` would also compile for SSE4.2, which gains nothing here over the baseline.
+    ($simd:ident => $body:expr) => {
+        match *$crate::math::lanes::LEVEL {
+            fearless_simd::Level::Avx512($simd) => $simd.vectorize(
+                #[inline(always)]
+                || $body,
+            ),
+            fearless_simd::Level::Avx2($simd) => $simd.vectorize(
+                #[inline(always)]
+                || $body,
+            ),
+            level => {
+                let $simd = level.as_sse2().expect("every x86-64 processor has SSE2");
+                $crate::math::lanes::out_of_line(|| $body)
+            }
+        }
+    };
+}
+#[cfg(not(target_arch = "x86_64"))]
 macro_rules! vectorized {
     ($simd:ident => $body:expr) => {
         fearless_simd::dispatch!(*$crate::math::lanes::LEVEL, $simd => $body)
     };
 }
 pub(crate) use vectorized;
+
+/// Compiles the expression with `$size` as a constant for each common value, so that loops unroll.
+macro_rules! unrolled {
+    ($size:ident in [$($common:literal),+] => $body:expr) => {
+        match $size {
+            $($common => { let $size: usize = $common; $body })+
+            _ => $body,
+        }
+    };
+}
+pub(crate) use unrolled;

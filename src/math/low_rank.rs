@@ -5,7 +5,7 @@
 //! dimension; the Gram matrix R R' is then kept up to date as the rows move.
 
 use super::lanes::*;
-use super::solve::solve;
+use super::solve::{System, unit_column};
 use super::vector::{combine_rows, dot, dot_rows};
 
 /// Moves after which the Gram matrix is rebuilt, so that rounding cannot pile up in it.
@@ -18,7 +18,7 @@ pub struct LowRank {
     /// Whole blocks of eight rows. Those from `len` on hold finite numbers that mean nothing.
     rows: Vec<Lanes>,
     gram: Option<Gram>,
-    scratch: Vec<Lanes>,
+    pub system: System,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -27,16 +27,7 @@ struct Gram {
     entries: Vec<Lanes>,
     width: usize,
     age: u32,
-}
-
-/// Calls the function with `$width` as a constant where it is `$common`, so that loops unroll.
-macro_rules! unrolled {
-    ($width:ident in [$($common:literal),+] => $call:expr) => {
-        match $width {
-            $($common => { let $width = $common; $call })+
-            _ => $call,
-        }
-    };
+    scratch: Vec<Lanes>,
 }
 
 impl LowRank {
@@ -49,32 +40,33 @@ impl LowRank {
         &self.rows[index * width(self.dim)..][..width(self.dim)]
     }
 
+    /// Sets a row to zero. If `index` is the number of rows, that adds one.
     #[inline(always)]
-    pub fn push_zero(&mut self) {
-        let (index, width) = (self.len, width(self.dim));
+    pub fn clear_row<S: Simd>(&mut self, simd: S, index: usize) {
+        let width = width(self.dim);
         if self.rows.len() == index * width {
             self.add_block();
         }
-        self.len += 1;
-        for lanes in &mut self.rows[index * width..][..width] {
-            *lanes = Lanes::ZERO;
-        }
-        if let Some(gram) = &mut self.gram {
-            gram.entries[index * gram.width..][..gram.width].fill(Lanes::ZERO);
-            for column in flat_mut(&mut gram.entries).chunks_exact_mut(LANES * gram.width) {
-                column[index] = 0.0;
-            }
+        self.len = self.len.max(index + 1);
+        unrolled!(width in [1] => self.rows[index * width..][..width].fill(Lanes::ZERO));
+        if let Some(Gram { entries, width, .. }) = &mut self.gram {
+            let width = *width;
+            unrolled!(width in [2] => {
+                entries[index * width..][..width].fill(Lanes::ZERO);
+                for column in entries.chunks_exact_mut(width) {
+                    column[index / LANES].set(simd, index % LANES, 0.0);
+                }
+            });
         }
     }
 
     #[cold]
     fn add_block(&mut self) {
-        let (blocks, width) = (self.len / LANES + 1, width(self.dim));
-        self.rows.resize(blocks * LANES * width, Lanes::ZERO);
+        let blocks = self.len / LANES + 1;
+        self.rows.resize(blocks * LANES * width(self.dim), Lanes::ZERO);
         if self.len > self.dim.max(2 * LANES) {
             self.gram = None;
         }
-        let mut scratch = (self.dim + 1) * width;
         if let Some(gram) = &mut self.gram {
             let mut entries = vec![Lanes::ZERO; LANES * blocks * blocks];
             let old_columns = gram.entries.chunks(gram.width.max(1));
@@ -82,13 +74,11 @@ impl LowRank {
                 new[..old.len()].copy_from_slice(old);
             }
             (gram.entries, gram.width) = (entries, blocks);
-            scratch = (LANES * blocks + 1) * blocks;
+            gram.scratch.push(Lanes::ZERO);
         }
-        self.scratch.resize(scratch, Lanes::ZERO);
     }
 
     /// Removes a row; the last takes its place.
-    #[inline(always)]
     pub fn swap_remove(&mut self, index: usize) {
         self.len -= 1;
         let (last, width) = (self.len, width(self.dim));
@@ -107,8 +97,9 @@ impl LowRank {
     #[inline(always)]
     pub fn shift<S: Simd>(&mut self, simd: S, factor: f64, vector: &[Lanes], norms: &mut [Lanes]) {
         let (width, blocks) = (vector.len(), width(self.len));
-        if self.gram.is_some() {
-            self.shift_gram(simd, factor, vector);
+        if let Some(gram) = &mut self.gram {
+            let blocks = gram.width;
+            unrolled!(blocks in [2] => gram.shift(simd, &self.rows, blocks, factor, vector));
         }
         for (block, norms) in norms[..blocks].iter_mut().enumerate() {
             let rows = &mut self.rows[block * LANES * width..];
@@ -127,121 +118,125 @@ impl LowRank {
         }
     }
 
-    /// <r_j + s, r_k + s> = <r_j, r_k> + h_j + h_k, where h_k = <r_k, s> + |s|^2 / 2.
+    /// Sets up the [`System`] behind Q^-1 x. There is one of `coefficients` per row, and the rest
+    /// are zero.
     #[inline(always)]
-    fn shift_gram<S: Simd>(&mut self, simd: S, factor: f64, vector: &[Lanes]) {
-        let Some(gram) = &mut self.gram else { return };
-        let halves = &mut self.scratch[..width(self.len)];
-        let half_square = 0.5 * factor * factor * dot(simd, vector, vector);
-        for (half, rows) in halves.iter_mut().zip(self.rows.chunks_exact(LANES * vector.len())) {
-            half.store(dot_rows(simd, rows, vector) * factor + half_square);
-        }
-        for (column, &own) in gram.entries.chunks_exact_mut(gram.width).zip(flat(halves)) {
-            for (lanes, half) in column.iter_mut().zip(&*halves) {
-                lanes.store(lanes.load(simd) + (half.load(simd) + own));
-            }
-        }
-        gram.age += 1;
-    }
-
-    /// `out = Q^-1 x`. There is one of `coefficients` per row, and the rest are zero.
-    #[inline(always)]
-    pub fn solve<S: Simd>(
+    pub fn begin_solve<S: Simd>(
         &mut self,
         simd: S,
         ridge: f64,
         coefficients: &[Lanes],
         x: &[Lanes],
-        out: &mut [Lanes],
     ) {
-        let (width, blocks) = (x.len(), width(self.len));
+        let (dim, blocks) = (self.dim, width(self.len));
         if self.gram.is_some() {
-            unrolled!(blocks in [2] => self.solve_by_rows(simd, ridge, &coefficients[..blocks], x, out));
+            unrolled!(blocks in [2] => self.form_by_rows(simd, ridge, &coefficients[..blocks], x));
         } else {
             let coefficients = &coefficients[..blocks];
-            unrolled!(width in [1] => self.solve_directly(simd, ridge, coefficients, &x[..width], out));
+            unrolled!(dim in [1, 2, 3, 4, 5, 6, 7, 8] => self.form_directly(simd, dim, ridge, coefficients, x));
         }
     }
 
+    /// `out = Q^-1 x`, once the system has been solved.
     #[inline(always)]
-    fn solve_directly<S: Simd>(
+    pub fn end_solve<S: Simd>(&self, simd: S, ridge: f64, x: &[Lanes], out: &mut [Lanes]) {
+        let (solution, width) = (self.system.solution(), x.len());
+        if self.gram.is_none() {
+            return unrolled!(width in [1] => out[..width].copy_from_slice(&solution[..width]));
+        }
+        let (inverse, blocks) = (1.0 / ridge, solution.len());
+        unrolled!(blocks in [2] => for (column, (out, x)) in out.iter_mut().zip(x).enumerate() {
+            let mut rest = x.load(simd);
+            for (block, factors) in solution[..blocks].iter().enumerate() {
+                rest -= combine_rows(simd, &self.rows[block * LANES * width + column..], width, factors);
+            }
+            out.store(rest * inverse);
+        });
+    }
+
+    #[inline(always)]
+    fn form_directly<S: Simd>(
         &mut self,
         simd: S,
+        dim: usize,
         ridge: f64,
         coefficients: &[Lanes],
         x: &[Lanes],
-        out: &mut [Lanes],
     ) {
-        let (dim, width) = (self.dim, x.len());
-        let system = &mut self.scratch[..(dim + 1) * width];
+        let width = width(dim);
+        let columns = self.system.reset(dim, width, ridge);
         // One tile of eight columns by eight rows at a time, to keep it in registers.
         for tile_column in 0..width {
             for tile_row in 0..width {
                 let mut tile = [splat(simd, 0.0); LANES];
-                for (row, &coefficient) in self.rows.chunks_exact(width).zip(flat(coefficients)) {
-                    let scaled = row[tile_row].load(simd) * coefficient;
-                    for (sum, &entry) in tile.iter_mut().zip(&*row[tile_column]) {
-                        *sum += scaled * entry;
+                for (lane, sum) in tile.iter_mut().enumerate() {
+                    *sum = unit_column(simd, ridge, LANES * tile_column + lane, tile_row);
+                }
+                for (rows, coefficients) in self.rows.chunks_exact(LANES * width).zip(coefficients)
+                {
+                    for (row, &coefficient) in rows.chunks_exact(width).zip(&**coefficients) {
+                        let scaled = row[tile_row].load(simd) * coefficient;
+                        for (sum, &entry) in tile.iter_mut().zip(&*row[tile_column]) {
+                            *sum = fma(scaled, entry, *sum);
+                        }
                     }
                 }
                 for (lane, &sum) in tile.iter().enumerate() {
                     let column = LANES * tile_column + lane;
                     if column < dim {
-                        system[column * width + tile_row]
-                            .store(sum + diagonal(simd, ridge, column, tile_row));
+                        columns[column * width + tile_row].store(sum);
                     }
                 }
             }
         }
-        system[dim * width..].copy_from_slice(x);
-        solve(simd, system, dim, width, ridge);
-        out[..width].copy_from_slice(&system[dim * width..]);
+        columns[dim * width..].copy_from_slice(&x[..width]);
     }
 
     #[inline(always)]
-    fn solve_by_rows<S: Simd>(
-        &mut self,
-        simd: S,
-        ridge: f64,
-        coefficients: &[Lanes],
-        x: &[Lanes],
-        out: &mut [Lanes],
-    ) {
+    fn form_by_rows<S: Simd>(&mut self, simd: S, ridge: f64, coefficients: &[Lanes], x: &[Lanes]) {
         let Some(gram) = &self.gram else { return };
-        let (len, width, blocks) = (self.len, x.len(), coefficients.len());
-        let system = &mut self.scratch[..(len + 1) * blocks];
-        for (block, coefficients) in coefficients.iter().enumerate() {
-            let coefficients = coefficients.load(simd);
-            for column in 0..len {
-                let scaled = gram.entries[column * gram.width + block].load(simd) * coefficients;
-                system[column * blocks + block]
-                    .store(scaled + diagonal(simd, ridge, column, block));
+        let (len, blocks) = (self.len, coefficients.len());
+        let columns = self.system.reset(len, blocks, ridge);
+        let (matrix, right_side) = columns.split_at_mut(len * blocks);
+        let pairs = matrix.chunks_exact_mut(blocks).zip(gram.entries.chunks_exact(gram.width));
+        for (index, (column, products)) in pairs.enumerate() {
+            for (block, (lanes, products)) in column.iter_mut().zip(&products[..blocks]).enumerate()
+            {
+                let diagonal = unit_column(simd, ridge, index, block);
+                lanes.store(fma(products.load(simd), coefficients[block].load(simd), diagonal));
             }
-            let products = dot_rows(simd, &self.rows[block * LANES * width..], x);
-            system[len * blocks + block].store(products * coefficients);
         }
-        solve(simd, system, len, blocks, ridge);
-        let inverse = 1.0 / ridge;
-        for (column, (out, x)) in out.iter_mut().zip(x).enumerate() {
-            let mut rest = x.load(simd);
-            for (block, factors) in system[len * blocks..].iter().enumerate() {
-                rest -= combine_rows(
-                    simd,
-                    &self.rows[block * LANES * width + column..],
-                    width,
-                    factors,
-                );
-            }
-            out.store(rest * inverse);
+        for (block, lanes) in right_side.iter_mut().enumerate() {
+            let products = dot_rows(simd, &self.rows[block * LANES * x.len()..], x);
+            lanes.store(products * coefficients[block].load(simd));
         }
     }
 }
 
-/// The `block`th eight entries of that column of `ridge * I`.
-#[inline(always)]
-fn diagonal<S: Simd>(simd: S, ridge: f64, column: usize, block: usize) -> Wide<S> {
-    let lane = column as i64 - (LANES * block) as i64;
-    Lanes::INDICES.load(simd).simd_eq(lane as f64).select(splat(simd, ridge), splat(simd, 0.0))
+impl Gram {
+    /// <r_j + s, r_k + s> = <r_j, r_k> + h_j + h_k, where h_k = <r_k, s> + |s|^2 / 2.
+    #[inline(always)]
+    fn shift<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: &[Lanes],
+        blocks: usize,
+        factor: f64,
+        vector: &[Lanes],
+    ) {
+        let halves = &mut self.scratch[..blocks];
+        let half_square = 0.5 * factor * factor * dot(simd, vector, vector);
+        for (block, half) in halves.iter_mut().enumerate() {
+            let products = dot_rows(simd, &rows[block * LANES * vector.len()..], vector);
+            half.store(fma(products, factor, half_square));
+        }
+        for (column, &own) in self.entries.chunks_exact_mut(blocks).zip(flat(halves)) {
+            for (lanes, half) in column.iter_mut().zip(&*halves) {
+                lanes.store(lanes.load(simd) + (half.load(simd) + own));
+            }
+        }
+        self.age += 1;
+    }
 }
 
 /// Moves eight rows, and returns their squared norms.
@@ -256,7 +251,7 @@ fn shift_block<S: Simd>(simd: S, rows: &mut [Lanes], factor: f64, vector: &[Lane
             let lanes = &mut rows[row * width + column];
             let moved = lanes.load(simd) + step;
             lanes.store(moved);
-            *square += moved * moved;
+            *square = fma(moved, moved, *square);
         }
     }
     sum_each(squares)
@@ -278,7 +273,7 @@ mod tests {
             let mut matrix = LowRank::new(dim);
             let (mut x, mut solution, mut norms) = (zeros(dim), zeros(dim), zeros(len + 1));
             for round in 0..2 * len {
-                matrix.push_zero();
+                vectorized!(simd => matrix.clear_row(simd, matrix.len));
                 if matrix.len > len {
                     matrix.swap_remove(round % len);
                 }
@@ -287,8 +282,14 @@ mod tests {
                     matrix.shift(simd, 0.5, &x, &mut norms);
                 });
             }
-            let coefficients: Vec<f64> = (0..len).map(|_| stream.uniform()).collect();
-            vectorized!(simd => matrix.solve(simd, 0.1, &padded(&coefficients), &x, &mut solution));
+            let coefficients: Vec<f64> = (0..len).map(|index| stream.uniform() / flat(&norms)[index]).collect();
+            vectorized!(simd => {
+                matrix.begin_solve(simd, 0.1, &padded(&coefficients), &x);
+                for step in 0..matrix.system.size() {
+                    matrix.system.eliminate(simd, step);
+                }
+                matrix.end_solve(simd, 0.1, &x, &mut solution);
+            });
 
             let mut product: Vec<f64> = flat(&solution).iter().map(|entry| 0.1 * entry).collect();
             for (index, coefficient) in coefficients.iter().enumerate() {
@@ -299,7 +300,7 @@ mod tests {
                 }
             }
             for (found, expected) in product.iter().zip(flat(&x)) {
-                prop_assert!((found - expected).abs() < 1e-7, "{found} against {expected}");
+                prop_assert!((found - expected).abs() < 1e-11, "{found} against {expected}");
             }
         }
     }

@@ -13,64 +13,98 @@ use super::vector::{INSIDE, blend, dot};
 
 #[derive(Clone, Debug)]
 pub struct TiltedBall {
-    dim: usize,
+    sphere_dim: f64,
     /// The squared norm of d + 1 standard normals.
     across: Gamma<f64>,
 }
 
+/// A normal vector of R^(d+2), taken apart along and across the tilt. It gives the direction across
+/// and, independently of that, the first proposal.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Proposal {
+    per_tilt: f64,
+    peak: f64,
+    one_less_peak_squared: f64,
+    normal_along: f64,
+    normal_across_squared: f64,
+    along: f64,
+    across_squared: f64,
+    radius: f64,
+}
+
+/// Sampling comes in three stages, so that those of several learners can be interleaved.
 impl TiltedBall {
     pub fn new(dim: usize) -> Self {
         let across = Gamma::new((dim + 1) as f64 / 2.0, 2.0).expect("shape and scale are positive");
-        Self { dim, across }
+        Self { sphere_dim: (dim + 1) as f64, across }
     }
 
+    /// `normal` is a standard normal vector of R^d.
     #[inline(always)]
-    pub fn sample<S: Simd>(
+    pub fn propose<S: Simd>(
         &self,
         simd: S,
         tilt: &[Lanes],
         tilt_squared: f64,
+        normal: &[Lanes],
         stream: &mut Stream,
-        out: &mut [Lanes],
-    ) {
-        let sphere_dim = (self.dim + 1) as f64;
-        let tilt_norm = tilt_squared.sqrt();
-        let per_tilt = if tilt_norm > 0.0 { 1.0 / tilt_norm } else { 0.0 };
-        let root = (4.0 * tilt_squared + sphere_dim * sphere_dim).sqrt();
-        let factor = 2.0 / (sphere_dim + root);
-        let (peak, one_less_peak_squared) = (tilt_norm * factor, sphere_dim * factor);
-
-        // One normal vector of R^(d+2) gives the direction across theta and, independently of
-        // that, the first proposal. Of its last two coordinates only the squared norm matters.
-        stream.normal_vector(simd, self.dim, out);
+    ) -> Proposal {
+        // So small a tilt is no tilt, and has no direction to divide by.
+        let tilt_norm = (tilt_squared + 1e-200).sqrt();
+        let per_tilt = 1.0 / tilt_norm;
+        let root = (4.0 * tilt_squared + self.sphere_dim * self.sphere_dim).sqrt();
+        let factor = 2.0 / (self.sphere_dim + root);
+        // Of the two coordinates beyond d, only the squared norm matters.
         let hidden_squared = 2.0 * stream.sample::<f64>(Exp1);
-        let normal_along = dot(simd, out, tilt) * per_tilt;
-        let normal_across_squared =
-            (dot(simd, out, out) - normal_along * normal_along).max(0.0) + hidden_squared;
+        let normal_squared = dot(simd, normal, normal);
+        let along = dot(simd, normal, tilt) * per_tilt;
+        let across_squared = (normal_squared - along * along).abs() + hidden_squared;
+        Proposal {
+            per_tilt,
+            peak: tilt_norm * factor,
+            one_less_peak_squared: self.sphere_dim * factor,
+            normal_along: along,
+            normal_across_squared: across_squared,
+            along,
+            across_squared,
+            radius: (normal_squared + hidden_squared).sqrt(),
+        }
+    }
 
-        let (mut along, mut across_squared) = (normal_along, normal_across_squared);
-        let radius = loop {
-            let radius = (along * along + across_squared).sqrt();
-            let allowance = stream.sample::<f64>(Exp1) / sphere_dim;
-            if !rejects(peak * along, radius, allowance) {
-                break radius;
-            }
-            (along, across_squared) = (stream.sample(StandardNormal), stream.sample(self.across));
-        };
+    /// Redraws the coordinate along the tilt until the test accepts it.
+    #[inline(always)]
+    pub fn accept(&self, proposal: &mut Proposal, stream: &mut Stream) {
+        let Proposal { peak, along, across_squared, radius, .. } = proposal;
+        while self.rejects(*peak * *along, *radius, stream.sample(Exp1)) {
+            (*along, *across_squared) = (stream.sample(StandardNormal), stream.sample(self.across));
+            *radius = (*along * *along + *across_squared).sqrt();
+        }
+    }
 
-        let shrink = INSIDE / (radius + peak * along);
-        let height = (peak * radius + along) * shrink;
-        let spread =
-            (one_less_peak_squared * across_squared / normal_across_squared).sqrt() * shrink;
-        blend(simd, spread, out, (height - spread * normal_along) * per_tilt, tilt);
+    /// Whether (d + 1) (ln(1 + s) - s / (1 + s)) exceeds `exponential`, for s = `shift / radius`.
+    #[inline(always)]
+    fn rejects(&self, shift: f64, radius: f64, exponential: f64) -> bool {
+        // With z = s / (2 + s), the bracket is 2 z^2 / (1 + z) + 2 z^3 / 3 to within
+        // 0.4 |z|^5 / (1 - z^2). That settles nearly every case without a logarithm.
+        let z = shift / (2.0 * radius + shift);
+        let (square, allowance) = (z * z, exponential / self.sphere_dim);
+        let excess =
+            2.0 * square * (1.0 - z) + (2.0 / 3.0 * z * square - allowance) * (1.0 - square);
+        if excess.abs() > 0.4 * square * square * z.abs() {
+            return excess > 0.0;
+        }
+        libm::log1p(shift / radius) - shift / (radius + shift) > allowance
     }
 }
 
-/// Whether ln(1 + s) - s / (1 + s) exceeds `allowance`, for s = `shift / radius`.
-#[inline(always)]
-fn rejects(shift: f64, radius: f64, allowance: f64) -> bool {
-    // ln(1 + s) <= s (6 + s) / (6 + 4 s) settles nearly every acceptance without a logarithm.
-    let surely_accepts = shift * shift * (3.0 * radius + shift)
-        <= allowance * radius * (radius + shift) * (6.0 * radius + 4.0 * shift);
-    !surely_accepts && libm::log1p(shift / radius) - shift / (radius + shift) > allowance
+impl Proposal {
+    /// Turns the normal vector that was proposed into the sample.
+    #[inline(always)]
+    pub fn finish<S: Simd>(&self, simd: S, tilt: &[Lanes], normal: &mut [Lanes]) {
+        let shrink = INSIDE / (self.radius + self.peak * self.along);
+        let height = (self.peak * self.radius + self.along) * shrink;
+        let across = self.one_less_peak_squared * self.across_squared / self.normal_across_squared;
+        let spread = across.sqrt() * shrink;
+        blend(simd, spread, normal, (height - spread * self.normal_along) * self.per_tilt, tilt);
+    }
 }

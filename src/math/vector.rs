@@ -9,7 +9,7 @@ pub const INSIDE: f64 = 1.0 - 256.0 * f64::EPSILON;
 pub fn dot<S: Simd>(simd: S, left: &[Lanes], right: &[Lanes]) -> f64 {
     let mut sum = left[0].load(simd) * right[0].load(simd);
     for (a, b) in left[1..].iter().zip(&right[1..]) {
-        sum += a.load(simd) * b.load(simd);
+        sum = fma(a.load(simd), b.load(simd), sum);
     }
     sum.reduce_sum()
 }
@@ -49,7 +49,7 @@ pub fn set_scaled<S: Simd>(simd: S, out: &mut [Lanes], factor: f64, vector: &[La
 #[inline(always)]
 pub fn add_scaled<S: Simd>(simd: S, out: &mut [Lanes], factor: f64, vector: &[Lanes]) {
     for (out, lanes) in out.iter_mut().zip(vector) {
-        out.store(out.load(simd) + lanes.load(simd) * factor);
+        out.store(fma(lanes.load(simd), factor, out.load(simd)));
     }
 }
 
@@ -57,7 +57,7 @@ pub fn add_scaled<S: Simd>(simd: S, out: &mut [Lanes], factor: f64, vector: &[La
 #[inline(always)]
 pub fn blend<S: Simd>(simd: S, keep: f64, out: &mut [Lanes], factor: f64, vector: &[Lanes]) {
     for (out, lanes) in out.iter_mut().zip(vector) {
-        out.store(out.load(simd) * keep + lanes.load(simd) * factor);
+        out.store(fma(lanes.load(simd), factor, out.load(simd) * keep));
     }
 }
 
@@ -69,7 +69,7 @@ pub fn dot_rows<S: Simd>(simd: S, rows: &[Lanes], vector: &[Lanes]) -> Wide<S> {
     let mut sums = [splat(simd, 0.0); LANES];
     for (column, lanes) in vector.iter().enumerate() {
         for (row, sum) in sums.iter_mut().enumerate() {
-            *sum += rows[row * width + column].load(simd) * lanes.load(simd);
+            *sum = fma(rows[row * width + column].load(simd), lanes.load(simd), *sum);
         }
     }
     sum_each(sums)
@@ -79,12 +79,11 @@ pub fn dot_rows<S: Simd>(simd: S, rows: &[Lanes], vector: &[Lanes]) -> Wide<S> {
 #[inline(always)]
 pub fn combine_rows<S: Simd>(simd: S, rows: &[Lanes], width: usize, factors: &Lanes) -> Wide<S> {
     let rows = &rows[..(LANES - 1) * width + 1];
-    let mut terms = [splat(simd, 0.0); LANES];
-    for (row, term) in terms.iter_mut().enumerate() {
-        *term = rows[row * width].load(simd) * factors[row];
+    let mut sum = rows[0].load(simd) * factors[0];
+    for row in 1..LANES {
+        sum = fma(rows[row * width].load(simd), factors[row], sum);
     }
-    let [a, b, c, d, e, f, g, h] = terms;
-    ((a + b) + (c + d)) + ((e + f) + (g + h))
+    sum
 }
 
 #[cfg(test)]

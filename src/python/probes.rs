@@ -5,7 +5,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::player::Player;
-use crate::direction::exp_weights::{ExponentialWeights, Stage};
+use crate::direction::exp_weights::ExponentialWeights;
+use crate::direction::exp_weights::round::{self, Turn};
 use crate::error::{DIMS, one_of, within};
 use crate::learner::Learner;
 use crate::math::bessel::BesselRatios;
@@ -39,7 +40,12 @@ pub fn tilted_samples(
     let (ball, tilt, mut sample) = (TiltedBall::new(dim), padded(&tilt), zeros(dim));
     let mut stream = Seed::new(Some(seed)).stream(Role::Direction);
     let draw = |_| {
-        vectorized!(simd => ball.sample(simd, &tilt, dot(simd, &tilt, &tilt), &mut stream, &mut sample));
+        vectorized!(simd => {
+            stream.normal_vector(simd, dim, &mut sample);
+            let mut proposal = ball.propose(simd, &tilt, dot(simd, &tilt, &tilt), &sample, &mut stream);
+            ball.accept(&mut proposal, &mut stream);
+            proposal.finish(simd, &tilt, &mut sample);
+        });
         flat(&sample)[..dim].to_vec()
     };
     Ok(PyArray2::from_vec2(py, &(0..count).map(draw).collect::<Vec<_>>())?)
@@ -48,13 +54,23 @@ pub fn tilted_samples(
 /// Repeats one stage of a round on a copy of an `ExponentialWeights`.
 #[pyfunction]
 pub fn repeat_stage(learner: &Player, stage: &str, times: u64) -> PyResult<()> {
-    let stages = [("sample", Stage::Sample), ("solve", Stage::Solve), ("update", Stage::Update)];
+    let stage = one_of("stage", stage, &[("sample", 0), ("solve", 1), ("update", 2)])?;
     let copy =
         learner.with(|seat| Ok(seat.player.learner().downcast::<ExponentialWeights>().cloned()))?;
     let mut copy =
         copy.ok_or_else(|| PyValueError::new_err("learner must be an ExponentialWeights"))?;
     let mut play = vec![Lanes::ZERO; copy.declaration().play_len];
-    copy.draw(&mut play)?;
-    copy.repeat_stage(one_of("stage", stage, &stages)?, &mut play, times);
+    vectorized!(simd => {
+        let turn = &mut [Turn::new(&mut copy, &mut play)];
+        round::draw(simd, turn);
+        for repeat in 0..times {
+            turn[0].loss = if repeat % 2 == 0 { 0.3 } else { -0.3 };
+            match stage {
+                0 => round::sample(simd, turn),
+                1 => round::solve(simd, turn),
+                _ => round::learn(simd, turn),
+            }
+        }
+    });
     Ok(())
 }

@@ -202,6 +202,7 @@ impl Simulation {
         score.set_item("regret_curve", curves.regret.to_pyarray(py))?;
         score.set_item("expected_regret_curve", curves.expected_regret.to_pyarray(py))?;
         score.set_item("wealth_curves", curves.wealth.to_pyarray(py))?;
+        score.set_item("direction_regret_curves", curves.direction_regret.to_pyarray(py))?;
         score.set_item("start", self.start)?;
         score.set_item("rounds", ledger.rounds)?;
         score.set_item("total_loss", ledger.total_loss())?;

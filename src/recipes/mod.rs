@@ -26,10 +26,6 @@ impl Recipe {
         let settings = settings.map(|(name, fact)| (name.to_owned(), fact)).into();
         Self { name: name.to_owned(), settings, assembly: Box::new(assembly) }
     }
-
-    pub fn assembly(&self) -> &dyn Learner {
-        &*self.assembly
-    }
 }
 
 impl Learner for Recipe {

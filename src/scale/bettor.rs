@@ -154,8 +154,8 @@ impl<R: Rule> Learner for Bettor<R> {
         let debit = slope * scale + ROUNDING_FEE * unit_loss * scale.abs();
         self.cash = rounded_down(rounded_down(self.cash + floor) - debit);
 
-        let won_at_ceiling = bet.abs() > self.ceiling() && slope * bet < 0.0;
-        let gradient = if won_at_ceiling { 0.0 } else { slope / unit_loss };
+        let won_at_ceiling = (bet.abs() > self.ceiling()) & (slope * bet < 0.0);
+        let gradient = slope * f64::from(u8::from(!won_at_ceiling)) / unit_loss;
         self.wealth -= gradient * bet;
         self.rule.observe(gradient);
         Ok(())

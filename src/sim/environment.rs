@@ -50,8 +50,10 @@ impl Environment {
     #[inline(always)]
     fn fill_bests<S: Simd>(&self, simd: S, first: u64, len: usize, block: &mut Block) {
         let (mut row, first_segment) = (0, self.segment_of(first));
-        for (slot, best) in block.bests.chunks_exact_mut(block.width).enumerate() {
+        for slot in 0..len {
             let segment = first_segment + slot as u64;
+            block.bests.resize((slot + 1) * block.width, Lanes::ZERO);
+            let best = &mut block.bests[slot * block.width..];
             self.seed.at(segment).stream(Role::LossMean).unit_vector(simd, self.dim, best);
             let end = (self.segment_start(segment + 1) - first).min(len as u64) as usize;
             block.best_of[row..end].fill(slot as u32);
@@ -64,20 +66,23 @@ impl Environment {
 
     #[inline(always)]
     fn fill_rows<S: Simd>(&self, simd: S, index: u64, len: usize, block: &mut Block) {
-        let Block { width, rows, bests, best_of, scratch } = block;
-        // Normals are drawn end to end, so that none is wasted on padding.
+        let Block { width, rows, bests, best_of } = block;
+        let (dim, width) = (self.dim, *width);
+        // Normals are drawn end to end, so that none is wasted on padding, and then spread out.
         let mut stream = self.seed.at(index).stream(Role::LossNoise);
-        stream.fill_normal(simd, &mut scratch[..(len * self.dim).div_ceil(LANES)]);
-        let last = *width - 1;
-        for (row, (loss, &best)) in rows.chunks_exact_mut(*width).zip(&best_of[..len]).enumerate() {
-            let normals = &flat(scratch)[row * self.dim..][..LANES * *width];
-            for (lanes, normals) in loss.iter_mut().zip(normals.chunks_exact(LANES)) {
-                lanes.store(Wide::from_slice(simd, normals));
+        stream.fill_normal(simd, &mut rows[..(len * dim).div_ceil(LANES)]);
+        unrolled!(width in [1] => {
+            for row in (0..if dim.is_multiple_of(LANES) { 0 } else { len }).rev() {
+                for column in (0..width).rev() {
+                    let normals = Wide::from_slice(simd, &flat(rows)[row * dim + LANES * column..][..LANES]);
+                    rows[row * width + column].store(keep_first(normals, dim - LANES * column));
+                }
             }
-            loss[last].store(keep_first(loss[last].load(simd), self.dim - LANES * last));
-            let best = &bests[best as usize * *width..][..*width];
-            blend(simd, (1.0 - self.edge) / norm(simd, loss), loss, -self.edge, best);
-        }
+            for (loss, &best) in rows.chunks_exact_mut(width).zip(&best_of[..len]) {
+                let best = &bests[best as usize * width..][..width];
+                blend(simd, (1.0 - self.edge) / norm(simd, loss), loss, -self.edge, best);
+            }
+        });
     }
 }
 

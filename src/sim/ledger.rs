@@ -25,6 +25,8 @@ pub struct Curves {
     pub expected_regret: Vec<f64>,
     /// One entry for each member at each point; zero for a member without wealth.
     pub wealth: Vec<f64>,
+    /// One entry for each member at each point.
+    pub direction_regret: Vec<f64>,
 }
 
 #[derive(Clone, Debug)]
@@ -138,7 +140,11 @@ impl Ledger {
         self.curves.loss.push(self.loss.value());
         self.curves.regret.push(regret);
         self.curves.expected_regret.push(self.expected_regret);
-        self.curves.wealth.extend(self.members.iter().map(|member| member.wealth.unwrap_or(0.0)));
+        for member in &self.members {
+            let regret = self.direction_regret(member);
+            self.curves.direction_regret.push(regret);
+            self.curves.wealth.push(member.wealth.unwrap_or(0.0));
+        }
     }
 
     /// Takes as comparator the unit vector against the sum of the losses so far.

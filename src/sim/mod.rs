@@ -2,5 +2,6 @@
 
 pub mod environment;
 pub mod ledger;
+mod pooled;
 pub mod run;
 pub mod sequence;

@@ -4,31 +4,54 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::ledger::{Ledger, Round};
-use super::sequence::{Block, Sequence, locate};
+use super::pooled::{Place, Pooled};
+use super::sequence::{Block, Sequence, block_rows, locate};
 use crate::combine::UniformSampling;
 use crate::error::{Result, ensure};
-use crate::learner::{Declaration, Fact, Feedback, Learner, Outcome};
+use crate::learner::{Declaration, Fact, Learner, Outcome};
 use crate::math::lanes::*;
 use crate::math::vector::dot;
 use crate::player::Player;
 use crate::recipes::Recipe;
 
+fn as_pool(learner: &dyn Learner) -> Option<&UniformSampling> {
+    match learner.downcast::<Recipe>() {
+        Some(_) => learner.parts()[0].downcast(),
+        None => learner.downcast(),
+    }
+}
+
+fn as_pool_mut(learner: &mut dyn Learner) -> Option<&mut UniformSampling> {
+    match learner.downcast::<Recipe>() {
+        Some(_) => learner.parts_mut()[0].downcast_mut(),
+        None => learner.downcast_mut(),
+    }
+}
+
 /// The members of the outermost pool, or else the learner alone.
 pub fn members(learner: &dyn Learner) -> Vec<&dyn Learner> {
-    if let Some(recipe) = learner.downcast::<Recipe>() {
-        return members(recipe.assembly());
-    }
-    match learner.downcast::<UniformSampling>() {
+    match as_pool(learner) {
         Some(pool) => pool.parts().iter().map(|member| &**member).collect(),
         None => vec![learner],
     }
 }
 
+/// A pool reads this many blocks ahead, so that each member has many rounds to play in a row.
+fn blocks_ahead(dim: usize) -> usize {
+    (256 / block_rows(dim)).min((1 << 17) / width(dim)).max(16)
+}
+
 pub struct Run<'a> {
     losses: &'a dyn Sequence,
-    comparator: Option<(&'a dyn Sequence, Block)>,
-    block: Block,
+    edge: Option<f64>,
+    comparator: Option<&'a dyn Sequence>,
+    /// Those still to play.
     rounds: Range<u64>,
+    /// The coming losses, the comparator's rows for them if it was given, and where each round is.
+    blocks: Vec<Block>,
+    comparator_blocks: Vec<Block>,
+    places: Vec<Place>,
+    pooled: Pooled,
     pub ledger: Ledger,
 }
 
@@ -64,8 +87,12 @@ impl<'a> Run<'a> {
         let hindsight = comparator.is_none() && losses.edge().is_none();
         Ok(Self {
             losses,
-            comparator: comparator.map(|sequence| (sequence, Block::new(dim))),
-            block: Block::new(dim),
+            edge: losses.edge(),
+            comparator,
+            blocks: Vec::new(),
+            comparator_blocks: Vec::new(),
+            places: Vec::new(),
+            pooled: Pooled::default(),
             ledger: Ledger::new(dim, rounds.end - rounds.start, &wealths, hindsight),
             rounds,
         })
@@ -80,63 +107,113 @@ impl<'a> Run<'a> {
     pub fn advance(&mut self, player: &mut Player, patience: Duration) -> Result<()> {
         let started = Instant::now();
         while !self.is_finished() && started.elapsed() < patience {
-            let (index, rows) = locate(self.losses.dim(), self.rounds.start, self.rounds.end);
-            self.losses.fill(index, rows.end, &mut self.block);
-            if let Some((comparator, block)) = &mut self.comparator {
-                comparator.fill(index, rows.end, block);
+            let pooled = as_pool(player.learner()).is_some() && !player.is_pending();
+            let admitted = self.read_ahead(
+                player.declaration(),
+                if pooled { blocks_ahead(self.losses.dim()) } else { 1 },
+            );
+            let lent =
+                if pooled { as_pool_mut(player.lend(self.places.len() as u64)) } else { None };
+            if let Some(pool) = lent {
+                self.pooled.play(pool, &self.blocks, self.edge, &self.places)?;
+                vectorized!(simd => for index in 0..self.places.len() {
+                    let round = self.pooled.round(index);
+                    self.enter(simd, index, round);
+                });
+            } else {
+                vectorized!(simd => self.play_in_order(simd, player))?;
             }
-            vectorized!(simd => self.play_block(simd, player, rows))?;
+            admitted?;
+        }
+        Ok(())
+    }
+
+    /// Reads up to `most` blocks, and lists their rounds as far as the first bad row.
+    fn read_ahead(&mut self, declaration: &Declaration, most: usize) -> Result<()> {
+        let (dim, mut round) = (declaration.dim, self.rounds.start);
+        self.places.clear();
+        for slot in 0..most {
+            if round == self.rounds.end {
+                break;
+            }
+            let (index, rows) = locate(dim, round, self.rounds.end);
+            let mut admitted = (rows.end, Ok(()));
+            for (name, sequence, blocks, limits) in [
+                ("losses", Some(self.losses), &mut self.blocks, declaration),
+                (
+                    "comparator",
+                    self.comparator,
+                    &mut self.comparator_blocks,
+                    &Declaration::default(),
+                ),
+            ] {
+                let Some(sequence) = sequence else { continue };
+                if blocks.len() == slot {
+                    blocks.push(Block::new(dim));
+                }
+                let block = &mut blocks[slot];
+                sequence.fill(index, rows.end, block);
+                if let Some(bad) =
+                    vectorized!(simd => first_refused(simd, limits, block, rows.start..admitted.0))
+                {
+                    let name = format!("row {} of {name}", round + (bad - rows.start) as u64);
+                    admitted = (bad, Err(limits.refusal(&name, block.row(bad))));
+                }
+            }
+            self.places.extend(
+                (rows.start..admitted.0).map(|row| Place { block: slot as u16, row: row as u16 }),
+            );
+            admitted.1?;
+            round += rows.len() as u64;
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn play_block<S: Simd>(
-        &mut self,
-        simd: S,
-        player: &mut Player,
-        rows: Range<usize>,
-    ) -> Result<()> {
-        let (declaration, edge, block) = (*player.declaration(), self.losses.edge(), &self.block);
-        let mut followed = None;
-        for row in rows {
-            let vector = block.row(row);
-            if !declaration.admits(simd, vector) {
-                return Err(
-                    declaration.refusal(&format!("row {} of losses", self.rounds.start), vector)
-                );
-            }
-            let given = self.comparator.as_ref().map(|(_, given)| given.row(row));
-            if let Some(given) = given
-                && !Declaration::default().admits(simd, given)
-            {
-                let name = format!("row {} of comparator", self.rounds.start);
-                return Err(Declaration::default().refusal(&name, given));
-            }
-
+    fn play_in_order<S: Simd>(&mut self, simd: S, player: &mut Player) -> Result<()> {
+        let (feedback, edge) = (player.declaration().feedback, self.edge);
+        for index in 0..self.places.len() {
+            let Place { block, row } = self.places[index];
+            let (block, row) = (&self.blocks[usize::from(block)], usize::from(row));
             let action = player.act()?;
-            let loss = dot(simd, vector, action);
-            let mut expected_loss = 0.0;
-            if let Some(edge) = edge {
-                expected_loss = -edge * dot(simd, block.best(row), action);
-            }
-            player.update_unchecked(match declaration.feedback {
-                Feedback::Bandit => Outcome::Loss(loss),
-                Feedback::Gradient => Outcome::Gradient(vector),
-            })?;
-            let round = Round { loss, expected_loss, trace: player.trace() };
-
-            let mut expected_comparator_loss = -edge.unwrap_or(0.0);
-            if let Some(given) = given {
-                self.ledger.follow(simd, given);
-                expected_comparator_loss *= dot(simd, block.best(row), given);
-            } else if edge.is_some() && followed != Some(block.best_of[row]) {
-                followed = Some(block.best_of[row]);
-                self.ledger.follow(simd, block.best(row));
-            }
-            self.ledger.enter_linear(simd, round, vector, expected_comparator_loss);
-            self.rounds.start += 1;
+            let loss = dot(simd, block.row(row), action);
+            let expected_loss = block.expected_loss(simd, edge, row, action);
+            player.update_unchecked(Outcome::linear(feedback, loss, block.row(row)))?;
+            self.enter(simd, index, Round { loss, expected_loss, trace: player.trace() });
         }
         Ok(())
     }
+
+    #[inline(always)]
+    fn enter<S: Simd>(&mut self, simd: S, index: usize, round: Round) {
+        let Place { block: slot, row } = self.places[index];
+        let (block, row) = (&self.blocks[usize::from(slot)], usize::from(row));
+        let mut expected_comparator_loss = -self.edge.unwrap_or(0.0);
+        if let Some(given) = self.comparator_blocks.get(usize::from(slot)) {
+            self.ledger.follow(simd, given.row(row));
+            expected_comparator_loss = block.expected_loss(simd, self.edge, row, given.row(row));
+        } else if self.edge.is_some()
+            && (index == 0 || row == 0 || block.best_of[row] != block.best_of[row - 1])
+        {
+            self.ledger.follow(simd, block.best(row));
+        }
+        self.ledger.enter_linear(simd, round, block.row(row), expected_comparator_loss);
+        self.rounds.start += 1;
+    }
+}
+
+#[inline(always)]
+fn first_refused<S: Simd>(
+    simd: S,
+    limits: &Declaration,
+    block: &Block,
+    rows: Range<usize>,
+) -> Option<usize> {
+    #[expect(clippy::manual_find, reason = "a closure would not be vectorised")]
+    for row in rows {
+        if !limits.admits(simd, block.row(row)) {
+            return Some(row);
+        }
+    }
+    None
 }

@@ -1,6 +1,7 @@
 //! Sequences of vectors, read a block at a time so that memory does not grow with their length.
 
 use crate::math::lanes::*;
+use crate::math::vector::dot;
 
 /// A block of about this many [`Lanes`] stays in the first-level cache.
 const BLOCK_LANES: usize = 256;
@@ -31,8 +32,6 @@ pub struct Block {
     pub bests: Vec<Lanes>,
     /// For each row, which of `bests` is its own.
     pub best_of: Vec<u32>,
-    /// A little more room than `rows`, for the sequence's own use.
-    pub scratch: Vec<Lanes>,
 }
 
 impl Block {
@@ -41,9 +40,8 @@ impl Block {
         Self {
             width,
             rows: vec![Lanes::ZERO; len * width],
-            bests: vec![Lanes::ZERO; len * width],
+            bests: zeros(dim),
             best_of: vec![0; len],
-            scratch: vec![Lanes::ZERO; len * width + 1],
         }
     }
 
@@ -55,6 +53,21 @@ impl Block {
     #[inline(always)]
     pub fn best(&self, row: usize) -> &[Lanes] {
         &self.bests[self.best_of[row] as usize * self.width..][..self.width]
+    }
+
+    /// The action's loss on that row without the noise, or zero if that is not known.
+    #[inline(always)]
+    pub fn expected_loss<S: Simd>(
+        &self,
+        simd: S,
+        edge: Option<f64>,
+        row: usize,
+        action: &[Lanes],
+    ) -> f64 {
+        match edge {
+            Some(edge) => -edge * dot(simd, self.best(row), action),
+            None => 0.0,
+        }
     }
 }
 

@@ -14,8 +14,7 @@ use crate::math::bessel::BesselRatios;
 use crate::math::elementary::{exp, ln};
 use crate::math::lanes::*;
 use crate::math::low_rank::LowRank;
-use crate::math::random::Stream;
-use crate::math::tilted_ball::TiltedBall;
+use crate::math::solve::unit_column;
 use crate::math::vector::add_scaled;
 
 /// A component this far behind the heaviest, in log-weight, is neither sampled nor counted in Q.
@@ -27,6 +26,7 @@ const NEGLIGIBLE: f64 = -100.0;
 struct Block {
     /// Weights are not normalised: the heaviest is about 1.
     weight: Lanes,
+    /// Stands for the weight where that is zero, and is otherwise out of date.
     log_weight: Lanes,
     log_normaliser: Lanes,
     isotropic: Lanes,
@@ -65,15 +65,17 @@ impl Block {
 #[derive(Clone, Debug)]
 pub struct Mixture {
     dim: usize,
-    /// Components are in no order, except that the youngest is last.
+    /// Components are in no order.
     len: usize,
+    youngest: usize,
     births: u64,
+    /// The sum of the weights.
+    pub total: f64,
     blocks: Vec<Block>,
-    tilts: LowRank,
+    pub tilts: LowRank,
     tilts_squared: Vec<Lanes>,
     scratch: Vec<Lanes>,
     ratios: BesselRatios,
-    ball: TiltedBall,
 }
 
 impl Mixture {
@@ -81,15 +83,16 @@ impl Mixture {
         let mut mixture = Self {
             dim,
             len: 0,
-            births: 1,
+            youngest: 0,
+            births: 0,
+            total: 1.0,
             blocks: Vec::new(),
             tilts: LowRank::new(dim),
             tilts_squared: Vec::new(),
             scratch: Vec::new(),
             ratios: BesselRatios::new(dim),
-            ball: TiltedBall::new(dim),
         };
-        vectorized!(simd => mixture.push_uniform(simd, 1.0, 0.0));
+        vectorized!(simd => mixture.give_birth(simd, 0, 1.0));
         mixture
     }
 
@@ -98,165 +101,189 @@ impl Mixture {
         &self.blocks[..width(self.len)]
     }
 
-    /// The sum of the weights, and of the weights times the isotropic parts of the second moments.
+    /// The sum of the weights times the isotropic parts of the second moments.
     #[inline(always)]
-    pub fn totals<S: Simd>(&self, simd: S) -> (f64, f64) {
-        let (mut total, mut isotropic) = (splat(simd, 0.0), splat(simd, 0.0));
+    pub fn weighted_isotropic<S: Simd>(&self, simd: S) -> f64 {
+        let mut sum = splat(simd, 0.0);
         for block in self.blocks() {
-            total += block.weight.load(simd);
-            isotropic += block.weight.load(simd) * block.isotropic.load(simd);
+            sum = fma(block.weight.load(simd), block.isotropic.load(simd), sum);
         }
-        (total.reduce_sum(), isotropic.reduce_sum())
+        sum.reduce_sum()
     }
 
-    /// Samples the component that lies at `position` when the weights are laid end to end.
+    /// The component that lies at `position` when the weights are laid end to end.
     #[inline(always)]
-    pub fn sample<S: Simd>(
-        &self,
-        simd: S,
-        mut position: f64,
-        stream: &mut Stream,
-        out: &mut [Lanes],
-    ) {
+    pub fn component_at<S: Simd>(&self, simd: S, mut position: f64) -> usize {
         let mut passed = 0;
         for block in self.blocks() {
             let ends = running_sum(block.weight.load(simd));
             passed += ends.simd_le(position).to_bitmask().count_ones() as usize;
             position -= ends[LANES - 1];
         }
-        let chosen = passed.min(self.len - 1);
-        self.ball.sample(
-            simd,
-            self.tilts.row(chosen),
-            flat(&self.tilts_squared)[chosen],
-            stream,
-            out,
-        );
+        passed.min(self.len - 1)
     }
 
-    /// `out = Q^-1 x`, where Q is `ridge * I` plus `per_weight` times the weighted axial parts.
     #[inline(always)]
-    pub fn solve<S: Simd>(
-        &mut self,
-        simd: S,
-        ridge: f64,
-        per_weight: f64,
-        x: &[Lanes],
-        out: &mut [Lanes],
-    ) {
+    pub fn tilt_squared(&self, index: usize) -> f64 {
+        flat(&self.tilts_squared)[index]
+    }
+
+    /// Begins Q^-1 x, where Q is `ridge * I` plus `per_weight` times the weighted axial parts.
+    #[inline(always)]
+    pub fn begin_solve<S: Simd>(&mut self, simd: S, ridge: f64, per_weight: f64, x: &[Lanes]) {
         for (coefficients, block) in self.scratch.iter_mut().zip(&self.blocks[..width(self.len)]) {
             coefficients.store(block.weight.load(simd) * block.axial.load(simd) * per_weight);
         }
-        self.tilts.solve(simd, ridge, &self.scratch, x, out);
+        self.tilts.begin_solve(simd, ridge, &self.scratch, x);
     }
 
-    /// Multiplies the density by exp(factor <vector, x>).
+    /// Multiplies the density by exp(factor <vector, x>). [`Self::take_logs`] must come before,
+    /// and [`Self::renormalise`] and [`Self::reweigh`] after.
     #[inline(always)]
     pub fn tilt<S: Simd>(&mut self, simd: S, factor: f64, vector: &[Lanes]) {
         self.tilts.shift(simd, factor, vector, &mut self.tilts_squared);
-        let blocks = &mut self.blocks[..width(self.len)];
-        let mut heaviest = splat(simd, f64::NEG_INFINITY);
-        for (block, tilt_squared) in blocks.iter_mut().zip(&self.tilts_squared) {
+    }
+
+    #[inline(always)]
+    pub fn take_logs<S: Simd>(&mut self, simd: S) {
+        for block in &mut self.blocks[..width(self.len)] {
+            let weight = block.weight.load(simd);
+            block
+                .log_weight
+                .store(weight.simd_gt(0.0).select(ln(weight), block.log_weight.load(simd)));
+        }
+    }
+
+    #[inline(always)]
+    pub fn renormalise<S: Simd>(&mut self, simd: S) {
+        for (block, tilt_squared) in
+            self.blocks[..width(self.len)].iter_mut().zip(&self.tilts_squared)
+        {
             let moments = self.ratios.at(tilt_squared.load(simd));
             let gain = moments.log_normaliser - block.log_normaliser.load(simd);
-            let log_weight = block.log_weight.load(simd) + gain;
-            heaviest = heaviest.max(log_weight);
-            block.log_weight.store(log_weight);
+            block.log_weight.store(block.log_weight.load(simd) + gain);
             block.log_normaliser.store(moments.log_normaliser);
             block.isotropic.store(moments.isotropic);
             block.axial.store(moments.axial);
         }
+    }
+
+    #[inline(always)]
+    pub fn reweigh<S: Simd>(&mut self, simd: S) {
+        let blocks = &mut self.blocks[..width(self.len)];
+        let (mut heaviest, mut total) = (splat(simd, f64::NEG_INFINITY), splat(simd, 0.0));
+        for block in &*blocks {
+            heaviest = heaviest.max(block.log_weight.load(simd));
+        }
         let heaviest = heaviest.reduce_max();
         for block in blocks {
             let log_weight = block.log_weight.load(simd) - heaviest;
+            let weight = log_weight
+                .simd_gt(NEGLIGIBLE)
+                .select(exp(log_weight.max(NEGLIGIBLE)), splat(simd, 0.0));
             block.log_weight.store(log_weight);
-            block.weight.store(exp_or_zero(log_weight));
+            block.weight.store(weight);
+            total += weight;
         }
+        self.total = total.reduce_sum();
     }
 
-    /// Gives that fraction of the total weight to the youngest component, new or old.
+    /// Multiplies the total weight by `1 + odds`, and gives the gain to the youngest component,
+    /// new or old.
     #[inline(always)]
-    pub fn share<S: Simd>(&mut self, simd: S, share: f64, max_components: Option<usize>) {
-        let mut gift = (self.totals(simd).0 * (share / (1.0 - share))).max(f64::MIN_POSITIVE);
+    pub fn share<S: Simd>(&mut self, simd: S, odds: f64, max_components: Option<usize>) {
+        let mut gift = self.total * odds;
+        self.total += gift;
+        let mut slot = self.len;
         if let Some(max_components) = max_components {
-            let youngest = self.len - 1;
-            if flat(&self.tilts_squared)[youngest] < self.dim as f64 {
-                let (block, lane) = (&mut self.blocks[youngest / LANES], youngest % LANES);
-                let weight = block.weight[lane] + gift;
-                block.weight.set(simd, lane, weight);
-                block.log_weight.set(
-                    simd,
-                    lane,
-                    ln(splat(simd, weight))[0].max(block.log_weight[lane]),
-                );
-                return;
+            if self.tilt_squared(self.youngest) < self.dim as f64 {
+                return self.add_weight(simd, self.youngest, gift);
             }
             // The two to spare leave a choice of three, so the heaviest of all is never pruned.
             let capacity = max_components.max((self.births + 1).count_ones() as usize + 2);
             while self.len >= capacity {
-                gift += self.prune(simd, (self.births + 1) as f64);
+                slot = self.lightest_unprotected(simd);
+                let weight = self.blocks[slot / LANES].weight[slot % LANES];
+                match self.next_younger(simd, slot) {
+                    Some(heir) => self.add_weight(simd, heir, weight),
+                    None => gift += weight,
+                }
+                if self.len == capacity {
+                    break;
+                }
+                self.swap_remove(slot);
             }
         }
-        self.births += 1;
-        self.push_uniform(simd, gift, ln(splat(simd, gift))[0]);
+        self.give_birth(simd, slot, gift);
     }
 
-    /// Removes the lightest component that is unprotected at `birth`. Returns its weight if its
-    /// heir is the one about to be born, and zero otherwise.
     #[inline(always)]
-    fn prune<S: Simd>(&mut self, simd: S, birth: f64) -> f64 {
-        let never = splat(simd, f64::INFINITY);
-        for (key, block) in self.scratch.iter_mut().zip(&self.blocks[..width(self.len)]) {
-            key.store(
-                block.expiry.load(simd).simd_le(birth).select(block.log_weight.load(simd), never),
-            );
-        }
-        let pruned = least(simd, &self.scratch[..width(self.len)]).unwrap_or(0);
-        let [weight, log_weight, .., born, _] = self.swap_remove(simd, pruned);
+    fn add_weight<S: Simd>(&mut self, simd: S, index: usize, weight: f64) {
+        let weights = &mut self.blocks[index / LANES].weight;
+        weights.store(weights.load(simd) + unit_column(simd, weight, index % LANES, 0));
+    }
 
-        for (key, block) in self.scratch.iter_mut().zip(&self.blocks[..width(self.len)]) {
+    /// Among those that the coming birth leaves unprotected.
+    #[inline(always)]
+    fn lightest_unprotected<S: Simd>(&mut self, simd: S) -> usize {
+        let keys = &mut self.scratch[..width(self.len)];
+        for (key, block) in keys.iter_mut().zip(&self.blocks) {
+            // A negligible weight's logarithm is below every weight.
+            let weight = block.weight.load(simd);
+            let rank = weight.simd_gt(0.0).select(weight, block.log_weight.load(simd));
+            let unprotected = block.expiry.load(simd).simd_le((self.births + 1) as f64);
+            key.store(unprotected.select(rank, splat(simd, f64::INFINITY)));
+        }
+        least(simd, keys).unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn next_younger<S: Simd>(&mut self, simd: S, index: usize) -> Option<usize> {
+        let born = self.blocks[index / LANES].birth[index % LANES];
+        let keys = &mut self.scratch[..width(self.len)];
+        for (key, block) in keys.iter_mut().zip(&self.blocks) {
             let births = block.birth.load(simd);
-            key.store(births.simd_gt(born).select(births, never));
+            key.store(births.simd_gt(born).select(births, splat(simd, f64::INFINITY)));
         }
-        let Some(heir) = least(simd, &self.scratch[..width(self.len)]) else { return weight };
-        let (block, lane) = (&mut self.blocks[heir / LANES], heir % LANES);
-        let own = block.log_weight[lane];
-        let ratio = exp_or_zero(splat(simd, -(own - log_weight).abs()));
-        block.log_weight.set(simd, lane, own.max(log_weight) + ln(ratio + 1.0)[0]);
-        block.weight.set(simd, lane, block.weight[lane] + weight);
-        0.0
+        least(simd, keys)
     }
 
-    #[inline(always)]
-    fn swap_remove<S: Simd>(&mut self, simd: S, index: usize) -> Component {
+    /// Leaves `youngest` for the birth that follows to put right.
+    #[cold]
+    fn swap_remove(&mut self, index: usize) {
         self.len -= 1;
         let last = self.len;
         self.tilts.swap_remove(index);
-        let last_squared = flat(&self.tilts_squared)[last];
-        self.tilts_squared[index / LANES].set(simd, index % LANES, last_squared);
-        let moved = self.blocks[last / LANES].replace(simd, last % LANES, VACANT);
-        if index == last {
-            moved
-        } else {
-            self.blocks[index / LANES].replace(simd, index % LANES, moved)
-        }
+        flat_mut(&mut self.tilts_squared)[index] = self.tilt_squared(last);
+        vectorized!(simd => {
+            let moved = self.blocks[last / LANES].replace(simd, last % LANES, VACANT);
+            if index < last {
+                self.blocks[index / LANES].replace(simd, index % LANES, moved);
+            }
+        });
     }
 
+    /// Puts a uniform component in that slot, which may be the one past the last.
     #[inline(always)]
-    fn push_uniform<S: Simd>(&mut self, simd: S, weight: f64, log_weight: f64) {
-        let (block, lane) = (self.len / LANES, self.len % LANES);
+    fn give_birth<S: Simd>(&mut self, simd: S, slot: usize, weight: f64) {
+        let (block, lane) = (slot / LANES, slot % LANES);
         if block == self.blocks.len() {
-            self.blocks.push(Block::vacant());
-            self.tilts_squared.push(Lanes::ZERO);
-            self.scratch.push(Lanes::ZERO);
+            self.add_block();
         }
-        self.len += 1;
-        self.tilts.push_zero();
+        (self.len, self.youngest, self.births) = (self.len.max(slot + 1), slot, self.births + 1);
+        self.tilts.clear_row(simd, slot);
         self.tilts_squared[block].set(simd, lane, 0.0);
         let isotropic = 1.0 / (self.dim as f64 + 2.0);
         let expiry = self.births + (1 << self.births.trailing_zeros());
-        let newborn = [weight, log_weight, 0.0, isotropic, 0.0, self.births as f64, expiry as f64];
+        let newborn = [weight, 0.0, 0.0, isotropic, 0.0, self.births as f64, expiry as f64];
         self.blocks[block].replace(simd, lane, newborn);
+    }
+
+    #[cold]
+    fn add_block(&mut self) {
+        self.blocks.push(Block::vacant());
+        self.tilts_squared.push(Lanes::ZERO);
+        self.scratch.push(Lanes::ZERO);
     }
 
     /// The sum of the components' means, each times its weight.
@@ -274,7 +301,7 @@ impl Mixture {
         }
     }
 
-    /// The Q of [`Self::solve`], in full.
+    /// The Q of [`Self::begin_solve`], in full.
     pub fn second_moment(&self, ridge: f64, per_weight: f64) -> Vec<Vec<f64>> {
         let row = |i| {
             let mut row = vec![0.0; self.dim];
@@ -300,8 +327,7 @@ impl Mixture {
 
     /// Normalised, oldest first.
     pub fn weights(&self) -> Vec<f64> {
-        let (total, _) = vectorized!(simd => self.totals(simd));
-        let weight = |index: usize| self.blocks[index / LANES].weight[index % LANES] / total;
+        let weight = |index: usize| self.blocks[index / LANES].weight[index % LANES] / self.total;
         self.oldest_first().into_iter().map(weight).collect()
     }
 
@@ -310,11 +336,4 @@ impl Mixture {
         let tilt = |index| flat(self.tilts.row(index))[..self.dim].to_vec();
         self.oldest_first().into_iter().map(tilt).collect()
     }
-}
-
-#[inline(always)]
-fn exp_or_zero<S: Simd>(log_weight: Wide<S>) -> Wide<S> {
-    log_weight
-        .simd_gt(NEGLIGIBLE)
-        .select(exp(log_weight.max(NEGLIGIBLE)), splat(log_weight.simd, 0.0))
 }

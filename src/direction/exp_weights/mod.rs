@@ -8,16 +8,17 @@
 //! of the sphere just often enough to keep Q's least eigenvalue above eta * lipschitz / 2.
 
 mod mixture;
+pub mod round;
 
 use crate::error::{DIMS, MAGNITUDES, Result, ensure, within};
 use crate::learner::{Declaration, Fact, Feedback, Learner, Outcome};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
+use crate::math::tilted_ball::TiltedBall;
 use crate::math::vector::scale;
 use mixture::Mixture;
+use round::Turn;
 
-/// Even unguarded, Q's least eigenvalue is kept above this: below it, a solve would be noise.
-const LEAST_EIGENVALUE: f64 = 1e-12;
 pub const DEFAULT_COMPONENTS: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
@@ -39,8 +40,8 @@ impl Settings {
         within("eta * lipschitz", self.eta * self.lipschitz, 1e-30..=1e6)?;
         if let Some(share) = self.share {
             ensure!(
-                (0.0..1.0).contains(&share),
-                "share must be at least 0 and below 1, got {share:?}"
+                share == 0.0 || (1e-30..1.0).contains(&share),
+                "share must be 0, or at least 1e-30 and below 1, got {share:?}"
             );
         }
         if let Some(max_components) = self.max_components {
@@ -61,58 +62,16 @@ impl Settings {
 pub struct ExponentialWeights {
     settings: Settings,
     mixture: Mixture,
+    ball: TiltedBall,
     stream: Stream,
     updates: u64,
-}
-
-/// The distribution played: the mixture, or with probability `exploration` the sphere.
-struct Law {
-    exploration: f64,
-    /// Turns a component's weight into its probability of being sampled.
-    per_weight: f64,
-    /// The multiple of the identity in Q.
-    ridge: f64,
 }
 
 impl ExponentialWeights {
     pub fn new(settings: Settings, seed: Seed) -> Result<Self> {
         settings.check()?;
-        let mixture = Mixture::uniform(settings.dim);
-        Ok(Self { settings, mixture, stream: seed.stream(Role::Direction), updates: 0 })
-    }
-
-    #[inline(always)]
-    fn law<S: Simd>(&self, simd: S) -> Law {
-        let Settings { dim, eta, guard, lipschitz, .. } = self.settings;
-        let needed = LEAST_EIGENVALUE.max(if guard { eta * lipschitz / 2.0 } else { 0.0 });
-        let (total, isotropic) = self.mixture.totals(simd);
-        let per_weight = 1.0 / total;
-        let ridge = isotropic * per_weight;
-        if ridge >= needed {
-            return Law { exploration: 0.0, per_weight, ridge };
-        }
-        let exploration = (needed - ridge) / (1.0 / dim as f64 - ridge);
-        Law { exploration, per_weight: (1.0 - exploration) * per_weight, ridge: needed }
-    }
-
-    #[inline(always)]
-    fn sample<S: Simd>(&mut self, simd: S, law: &Law, action: &mut [Lanes]) {
-        let position = self.stream.uniform() - law.exploration;
-        if position < 0.0 {
-            self.stream.unit_vector(simd, self.settings.dim, action);
-        } else {
-            self.mixture.sample(simd, position / law.per_weight, &mut self.stream, action);
-        }
-    }
-
-    #[inline(always)]
-    fn learn<S: Simd>(&mut self, simd: S, loss: f64, solved: &[Lanes]) {
-        self.updates += 1;
-        let share = self.settings.share.unwrap_or(1.0 / (self.updates as f64 + 1.0));
-        self.mixture.tilt(simd, -self.settings.eta * loss, solved);
-        if share > 0.0 {
-            self.mixture.share(simd, share, self.settings.max_components);
-        }
+        let (mixture, ball) = (Mixture::uniform(settings.dim), TiltedBall::new(settings.dim));
+        Ok(Self { settings, mixture, ball, stream: seed.stream(Role::Direction), updates: 0 })
     }
 
     /// Q, the second moment of the next action.
@@ -121,26 +80,6 @@ impl ExponentialWeights {
         let law = vectorized!(simd => self.law(simd));
         Ok(self.mixture.second_moment(law.ridge, law.per_weight))
     }
-
-    /// Repeats one stage of a round, so that it can be timed. `play` must come from `draw`.
-    pub fn repeat_stage(&mut self, stage: Stage, play: &mut [Lanes], times: u64) {
-        let (action, solved) = play.split_at_mut(width(self.settings.dim));
-        vectorized!(simd => for round in 0..times {
-            let law = std::hint::black_box(self.law(simd));
-            match stage {
-                Stage::Sample => self.sample(simd, &law, action),
-                Stage::Solve => self.mixture.solve(simd, law.ridge, law.per_weight, action, solved),
-                Stage::Update => self.learn(simd, if round % 2 == 0 { 0.3 } else { -0.3 }, solved),
-            }
-        });
-    }
-}
-
-#[derive(Clone, Copy)]
-pub enum Stage {
-    Sample,
-    Solve,
-    Update,
 }
 
 impl Learner for ExponentialWeights {
@@ -161,19 +100,13 @@ impl Learner for ExponentialWeights {
 
     /// The play is x, then Q^-1 x.
     fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
-        let (action, solved) = play.split_at_mut(width(self.settings.dim));
-        vectorized!(simd => {
-            let law = self.law(simd);
-            self.sample(simd, &law, action);
-            self.mixture.solve(simd, law.ridge, law.per_weight, action, solved);
-        });
+        vectorized!(simd => round::draw(simd, &mut [Turn::new(self, play)]));
         Ok(())
     }
 
     fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
         if let Outcome::Loss(loss) = outcome {
-            let width = width(self.settings.dim);
-            vectorized!(simd => self.learn(simd, loss, &play[width..2 * width]));
+            vectorized!(simd => round::learn(simd, &mut [Turn::new(self, play).with_loss(loss)]));
         }
         Ok(())
     }

@@ -1,0 +1,102 @@
+"""The Rust core against the NumPy reference, with default settings and full mixtures."""
+
+from functools import cache
+
+import driftwise as dw
+import numpy as np
+import pytest
+import reference
+from driftwise import _core
+
+HORIZON = 1_000_000
+WARM_UP = 30_000
+
+
+def environment(dim):
+    return dw.envs.Switching(dim, HORIZON, switches=4, seed=3)
+
+
+@cache
+def warm_reference(dim):
+    learner = reference.ParameterFreeBandit(dim, HORIZON, seed=2)
+    reference.simulate(learner, environment(dim).losses(0, WARM_UP))
+    return learner
+
+
+@pytest.mark.parametrize(("dim", "target"), [(2, 100), (8, 100), (32, 50), (128, 30)])
+def test_whole_run(race, side, dim, target):
+    """Ours includes making the learner and generating the losses; the reference does neither."""
+    env = environment(dim)
+    if side == "driftwise":
+        rounds = HORIZON // max(1, dim // 32)
+
+        def work():
+            dw.simulate(dw.ParameterFreeBandit(dim, HORIZON, seed=2), env, rounds=rounds)
+    else:
+        rounds, learner = 5000, warm_reference(dim)
+        losses = env.losses(WARM_UP, WARM_UP + rounds)
+
+        def work():
+            reference.simulate(learner, losses)
+
+    race(f"simulate, d = {dim}", work, rounds, target)
+
+
+@pytest.mark.parametrize(("dim", "target"), [(8, 25)])
+def test_act_and_update(race, side, dim, target):
+    """The loss is read off one coordinate: a NumPy product would cost more than our round."""
+    if side == "driftwise":
+        rounds, learner = 50_000, dw.ParameterFreeBandit(dim, HORIZON, seed=2)
+        dw.simulate(learner, environment(dim), rounds=WARM_UP)
+    else:
+        rounds, learner = 5000, warm_reference(dim)
+    slopes = np.random.default_rng(0).uniform(-0.3, 1, rounds).tolist()
+
+    def work():
+        for slope in slopes:
+            learner.update(slope * learner.act().item(0))
+
+    race(f"act and update, d = {dim}", work, rounds, target)
+
+
+@pytest.mark.parametrize("stage", ["sample", "solve", "update"])
+@pytest.mark.parametrize("dim", [8, 128])
+def test_stage(race, side, dim, stage):
+    """One learner alone, so unlike in `simulate` nothing overlaps."""
+    losses = environment(dim).losses(0, 3000)
+    if side == "driftwise":
+        rounds, learner = 100_000, dw.ExponentialWeights(dim, 0.05, share=1e-6, seed=2)
+        dw.simulate(learner, losses)
+
+        def work():
+            _core.repeat_stage(learner, stage, rounds)
+    else:
+        rounds, rng = 3000, np.random.default_rng(2)
+        learner = reference.ExponentialWeights(dim, 0.05, share=1e-6, rng=rng)
+        reference.simulate(learner, losses)
+        x, law = learner.act(), learner.law()
+        repeat = {
+            "sample": lambda _: learner.sample(learner.law()[0]),
+            "solve": lambda _: learner.solve(*law, x),
+            "update": lambda loss: learner.update(loss),
+        }[stage]
+
+        def work():
+            for loss in [0.3, -0.3] * (rounds // 2):
+                repeat(loss)
+
+    race(f"{stage} stage, d = {dim}", work, rounds)
+
+
+def test_coin_betting(race, side):
+    gradients = np.random.default_rng(0).uniform(-1, 0.8, (100_000, 1))
+    as_floats = gradients.ravel().tolist()
+
+    def in_python():
+        learner = reference.ONS()
+        for gradient in as_floats:
+            learner.act()
+            learner.update(gradient)
+
+    work = in_python if side == "numpy" else lambda: dw.simulate(dw.ONS(), gradients)
+    race("coin betting", work, len(gradients))

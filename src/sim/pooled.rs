@@ -1,0 +1,139 @@
+//! A pool's rounds over several blocks, played member by member rather than in order.
+
+use super::ledger::Round;
+use super::sequence::Block;
+use crate::combine::UniformSampling;
+use crate::combine::team::{Opponent, Team};
+use crate::error::Result;
+use crate::learner::{Learner, Trace};
+use crate::math::lanes::*;
+
+/// Where a round's loss vector is.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    pub block: u16,
+    pub row: u16,
+}
+
+/// One member's rounds, and how they went.
+#[derive(Clone, Default)]
+struct Schedule {
+    places: Vec<Place>,
+    rounds: Vec<Round>,
+    play: Vec<Lanes>,
+    /// How many of `rounds` have been read.
+    read: usize,
+}
+
+#[derive(Default)]
+pub struct Pooled {
+    schedules: Vec<Schedule>,
+    /// Who plays each round.
+    order: Vec<u16>,
+}
+
+/// A team's share of the rounds.
+struct Fixtures<'a> {
+    blocks: &'a [Block],
+    edge: Option<f64>,
+    schedules: Vec<(&'a [Place], &'a mut Vec<Round>)>,
+    turn: usize,
+}
+
+impl Opponent for Fixtures<'_> {
+    #[inline(always)]
+    fn loss_vector(&self, member: usize) -> &[Lanes] {
+        let Place { block, row } = self.schedules[member].0[self.turn];
+        self.blocks[usize::from(block)].row(row.into())
+    }
+
+    #[inline(always)]
+    fn record<S: Simd>(
+        &mut self,
+        simd: S,
+        member: usize,
+        action: &[Lanes],
+        loss: f64,
+        trace: Trace,
+    ) {
+        let (places, rounds) = &mut self.schedules[member];
+        let Place { block, row } = places[self.turn];
+        let expected_loss =
+            self.blocks[usize::from(block)].expected_loss(simd, self.edge, row.into(), action);
+        rounds.push(Round { loss, expected_loss, trace });
+    }
+}
+
+/// The most members whose state fits the first-level cache together.
+fn team_size(dim: usize) -> usize {
+    match width(dim) {
+        1 => 12,
+        width => (40 / (6 + width)).max(1),
+    }
+}
+
+impl Pooled {
+    /// Plays the rounds at `places`. The pool must be native and admit their loss vectors.
+    pub fn play(
+        &mut self,
+        pool: &mut UniformSampling,
+        blocks: &[Block],
+        edge: Option<f64>,
+        places: &[Place],
+    ) -> Result<()> {
+        let declaration = pool.declaration();
+        self.schedules.resize_with(pool.parts().len(), Schedule::default);
+        for schedule in &mut self.schedules {
+            schedule.places.clear();
+            schedule.rounds.clear();
+            schedule.play.resize(declaration.play_len, Lanes::ZERO);
+            schedule.read = 0;
+        }
+        self.order.clear();
+        for &place in places {
+            let member = pool.choose();
+            self.schedules[member].places.push(place);
+            self.order.push(member as u16);
+        }
+
+        // With the busiest first, those who still have a round to play are always the first few.
+        let mut members: Vec<_> = pool.parts_mut().iter_mut().zip(&mut self.schedules).collect();
+        members.sort_by_key(|(_, schedule)| std::cmp::Reverse(schedule.places.len()));
+        let teams = members.len().div_ceil(team_size(declaration.dim));
+        let size = members.len().div_ceil(teams);
+        members.chunks_mut(size).try_for_each(|members| {
+            let (members, schedules) = members
+                .iter_mut()
+                .map(|(member, Schedule { places, rounds, play, .. })| {
+                    ((&mut ***member, &mut play[..]), (&places[..], rounds))
+                })
+                .unzip();
+            let mut team = Team::new(members, declaration.feedback);
+            let mut fixtures = Fixtures { blocks, edge, schedules, turn: 0 };
+            vectorized!(simd => fixtures.play(simd, &mut team))
+        })
+    }
+
+    /// How round number `index` went. Rounds must be read in order.
+    #[inline(always)]
+    pub fn round(&mut self, index: usize) -> Round {
+        let member = usize::from(self.order[index]);
+        let schedule = &mut self.schedules[member];
+        let round = schedule.rounds[schedule.read];
+        schedule.read += 1;
+        Round { trace: Trace { member, ..round.trace }, ..round }
+    }
+}
+
+impl Fixtures<'_> {
+    #[inline(always)]
+    fn play<S: Simd>(&mut self, simd: S, team: &mut Team) -> Result<()> {
+        for count in (1..=self.schedules.len()).rev() {
+            while self.turn < self.schedules[count - 1].0.len() {
+                team.play(simd, count, self)?;
+                self.turn += 1;
+            }
+        }
+        Ok(())
+    }
+}

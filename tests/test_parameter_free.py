@@ -1,0 +1,91 @@
+import driftwise as dw
+import numpy as np
+import pytest
+import reference
+from helpers import axis_losses, run_python, step
+
+
+@pytest.mark.parametrize(("dim", "horizon"), [(1, 10), (3, 1000), (8, 10**6), (1000, 100)])
+def test_trimmed_grid(dim, horizon):
+    learners = dw.ParameterFreeBandit(dim, horizon, lipschitz=4.0).learners
+    steps = [(4 * each.direction.eta, each.direction.guard) for each in learners]
+    assert steps == reference.trimmed_grid(dim, horizon)
+
+
+def test_paper_grid_is_equation_1():
+    learners = dw.ParameterFreeBandit(3, 100, grid="paper").learners
+    assert [each.direction.eta for each in learners] == [
+        1,
+        0.64,
+        0.32,
+        0.16,
+        0.08,
+        0.04,
+        0.02,
+        0.01,
+    ]
+    assert not any(each.direction.guard for each in learners)
+
+
+def test_the_recipe_is_an_assembly_of_the_public_parts():
+    steps = reference.trimmed_grid(5, 2000)
+    by_hand = dw.UniformSampling(
+        [
+            dw.ScaleDirection(
+                dw.ONS(budget=1 / len(steps)),
+                dw.ExponentialWeights(5, eta, share=1 / 2001, guard=guard),
+            )
+            for eta, guard in steps
+        ],
+        seed=7,
+    )
+    losses = axis_losses(0, 2000, 5)
+    recipe = dw.ParameterFreeBandit(5, 2000, seed=7)
+    np.testing.assert_array_equal(step(by_hand, losses), step(recipe, losses))
+
+
+@pytest.mark.parametrize("max_norm", [5.0, 1e100])
+def test_ons_follows_the_numpy_reference(max_norm):
+    learner, oracle = dw.ONS(max_norm=max_norm), reference.ONS(max_norm=max_norm)
+    for gradient in np.random.default_rng(0).uniform(-1, 0.7, 500):
+        assert learner.act() == pytest.approx(oracle.act(), rel=1e-7)
+        learner.update(gradient)
+        oracle.update(gradient)
+
+
+def test_it_grows_as_the_numpy_reference_does():
+    ours, theirs = [], []
+    for seed in range(6):
+        losses = dw.envs.Switching(4, 3000, switches=1, seed=seed).losses()
+        ours.append(dw.simulate(dw.ParameterFreeBandit(4, 3000, seed=seed), losses).total_loss)
+        theirs.append(reference.simulate(reference.ParameterFreeBandit(4, 3000, seed), losses))
+    assert np.log(np.negative(ours)).mean() == pytest.approx(
+        np.log(np.negative(theirs)).mean(), 0.1
+    )
+
+
+def test_it_follows_a_switch():
+    env = dw.envs.Switching(8, 200_000, switches=3, seed=1)
+    learner = dw.ParameterFreeBandit(8, 200_000, seed=0)
+    for start in range(0, 200_000, 50_000):
+        dw.simulate(learner, env, start=start, rounds=50_000)
+        mean = learner.mean()
+        assert mean @ env.comparator(start, start + 1)[0] > 0.9 * np.linalg.norm(mean)
+
+
+def test_members_with_equal_seeds_get_streams_of_their_own():
+    twin = dw.ExponentialWeights(2, 0.1, share=0.01, seed=1)
+    actions = step(dw.UniformSampling([twin, twin], seed=1), np.zeros((50, 2)))
+    assert len(np.unique(actions, axis=0)) == 50
+
+
+def test_every_instruction_set_gives_the_same_bits():
+    code = """
+import driftwise as dw
+for dim in 1, 3, 8, 21, 130:
+    learner = dw.ParameterFreeBandit(dim, 4000, seed=0)
+    result = dw.simulate(learner, dw.envs.Switching(dim, 4000, seed=1))
+    print(result.regret.hex(), learner.act().tobytes())
+"""
+    outputs = {run_python(code, DRIFTWISE_SIMD=level) for level in ("baseline", "avx2", "best")}
+    assert len(outputs) == 1
