@@ -26,6 +26,8 @@ bench: .venv/with-dev
 	$(BIN)/pytest -q benches --benchmark-columns=median,iqr --benchmark-group-by=func
 	$(BIN)/python benches/pruning.py
 	$(BIN)/python benches/long_run.py
+	$(BIN)/python benches/parts.py
+	$(BIN)/python benches/rate.py docs/rate.png
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

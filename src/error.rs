@@ -13,6 +13,8 @@ pub enum Error {
     /// The wrong kind of thing altogether.
     #[error("{0}")]
     Type(String),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
     /// Raised by the user's own code, and carried back untouched.
     #[error(transparent)]
     Foreign(Box<dyn std::error::Error + Send + Sync>),
@@ -32,6 +34,8 @@ pub(crate) use ensure;
 pub const DIMS: RangeInclusive<usize> = 1..=100_000;
 /// Round counts stay exact as floats.
 pub const HORIZONS: RangeInclusive<u64> = 1..=1_000_000_000_000_000;
+/// No counter in a checkpoint can honestly be beyond this.
+pub const MOST_ROUNDS: u64 = 1 << 62;
 /// Budgets and loss scales whose products and ratios can still be squared.
 pub const MAGNITUDES: RangeInclusive<f64> = 1e-50..=1e50;
 /// Action norms that can still be squared.

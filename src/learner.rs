@@ -8,9 +8,10 @@
 use std::any::Any;
 
 use dyn_clone::DynClone;
+use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
-use crate::math::lanes::Lanes;
+use crate::error::{DIMS, Result, ensure, within};
+use crate::math::lanes::{Lanes, flat, width};
 use crate::math::random::Stream;
 
 /// A loss may pass `lipschitz * |action|` by this factor, to allow for the user's rounding.
@@ -23,6 +24,8 @@ pub enum Feedback {
     Bandit,
     /// The gradient of the loss at the action played.
     Gradient,
+    /// The whole loss function.
+    Full,
 }
 
 impl Feedback {
@@ -30,6 +33,7 @@ impl Feedback {
         match self {
             Self::Bandit => "bandit",
             Self::Gradient => "gradient",
+            Self::Full => "full",
         }
     }
 }
@@ -39,8 +43,18 @@ impl Feedback {
 pub enum Outcome<'a> {
     Loss(f64),
     Gradient(&'a [Lanes]),
+    Function(LossFunction<'a>),
     /// The action was played but its loss is unknown.
     Forfeited,
+    /// The action was never played.
+    Cancelled,
+}
+
+#[derive(Clone, Copy)]
+pub enum LossFunction<'a> {
+    Linear(&'a [Lanes]),
+    /// The user's own object, passed along unread.
+    Foreign(&'a dyn Any),
 }
 
 impl<'a> Outcome<'a> {
@@ -50,6 +64,7 @@ impl<'a> Outcome<'a> {
         match feedback {
             Feedback::Bandit => Self::Loss(loss),
             Feedback::Gradient => Self::Gradient(vector),
+            Feedback::Full => Self::Function(LossFunction::Linear(vector)),
         }
     }
 }
@@ -87,7 +102,7 @@ impl Default for Trace {
 }
 
 /// A setting or a piece of state, as users read it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Fact {
     Absent,
     Flag(bool),
@@ -118,9 +133,12 @@ impl<T: Into<Fact>> From<Option<T>> for Fact {
 
 pub type Part = Box<dyn Learner>;
 
+#[typetag::serde]
 pub trait Learner: DynClone + Any + Send + Sync {
     /// The name of its Python class.
-    fn name(&self) -> &str;
+    fn name(&self) -> &str {
+        self.typetag_name()
+    }
 
     fn declaration(&self) -> Declaration;
 
@@ -134,7 +152,26 @@ pub trait Learner: DynClone + Any + Send + Sync {
     fn mean(&self, out: &mut [Lanes]) -> Result<()>;
 
     /// The setting or piece of state with that name.
-    fn fact(&self, name: &str) -> Option<Fact>;
+    fn fact(&self, _name: &str) -> Option<Fact> {
+        None
+    }
+
+    /// Checks its settings and state, and derives whatever checkpoints leave out. Its parts have
+    /// been checked already.
+    fn check(&mut self) -> Result<()>;
+
+    fn checked(mut self) -> Result<Self>
+    where
+        Self: Sized,
+    {
+        self.check()?;
+        Ok(self)
+    }
+
+    /// Whether it runs without calling the user's code.
+    fn is_native(&self) -> bool {
+        self.parts().iter().all(|part| part.is_native())
+    }
 
     fn trace(&self, _play: &[Lanes]) -> Trace {
         Trace::default()
@@ -169,6 +206,16 @@ impl dyn Learner {
         self.fact(name).or_else(|| self.parts().iter().find_map(|part| part.find_fact(name)))
     }
 
+    /// Checks a learner read from a checkpoint, and all its parts.
+    pub fn restore(&mut self) -> Result<()> {
+        self.parts_mut().iter_mut().try_for_each(|part| part.restore())?;
+        ensure!(
+            !self.stream_mut().is_some_and(|stream| stream.is_stuck()),
+            "a random stream is zero"
+        );
+        self.check()
+    }
+
     fn move_to(&mut self, place: usize, parent: Option<u64>) {
         if let Some(stream) = self.stream_mut() {
             stream.move_to(place, parent);
@@ -184,4 +231,13 @@ pub fn separate_streams(parts: &mut [Part], seed: Option<u64>) {
     for (place, part) in parts.iter_mut().enumerate() {
         part.move_to(place, seed);
     }
+}
+
+/// Checks that a saved vector has that dimension, and no entry beyond `limit`.
+pub fn check_vector(vector: &[Lanes], dim: usize, limit: f64) -> Result<()> {
+    ensure!(vector.len() == width(within("dim", dim, DIMS)?), "a vector has the wrong length");
+    let (entries, padding) = flat(vector).split_at(dim);
+    let in_range = entries.iter().all(|entry| entry.abs() <= limit);
+    ensure!(in_range && padding.iter().all(|&entry| entry == 0.0), "a vector is out of range");
+    Ok(())
 }

@@ -11,6 +11,8 @@ pub mod math;
 pub mod learner;
 pub mod player;
 
+pub mod checkpoint;
+
 pub mod scale;
 
 pub mod direction;

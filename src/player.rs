@@ -1,13 +1,16 @@
 //! The protocol that users see: act, then update or forfeit. A refused call changes nothing.
 
-use crate::error::{Error, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, MOST_ROUNDS, Result, ensure, within};
 use crate::learner::{Declaration, Learner, Outcome, Part, SLACK, Trace};
 use crate::math::lanes::*;
 use crate::math::vector::norm;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Player {
     learner: Part,
+    #[serde(skip)]
     declaration: Declaration,
     play: Vec<Lanes>,
     pending: bool,
@@ -19,6 +22,33 @@ impl Player {
         let declaration = learner.declaration();
         let play = vec![Lanes::ZERO; declaration.play_len];
         Self { learner, declaration, play, pending: false, rounds: 0 }
+    }
+
+    /// Checks a player read from a checkpoint.
+    pub fn restored(mut self) -> Result<Self> {
+        self.learner.restore()?;
+        self.declaration = self.learner.declaration();
+        within("rounds", self.rounds, 0..=MOST_ROUNDS)?;
+        self.check_play(&self.play)?;
+        Ok(self)
+    }
+
+    fn check_play(&self, play: &[Lanes]) -> Result<()> {
+        let finite = flat(play).iter().all(|entry| entry.is_finite());
+        ensure!(
+            finite && play.len() == self.declaration.play_len,
+            "a play does not fit the learner"
+        );
+        Ok(())
+    }
+
+    /// Copies of the learner's parts, as if no action were pending.
+    pub fn snapshots(&self) -> Result<Vec<Part>> {
+        let mut copy = self.clone();
+        if copy.pending {
+            copy.update_unchecked(Outcome::Cancelled)?;
+        }
+        Ok(copy.learner.parts().to_vec())
     }
 
     pub fn learner(&self) -> &dyn Learner {
@@ -110,14 +140,16 @@ impl Player {
                         "loss {loss:?} is beyond lipschitz * |action| = {limit:?}; pass the exact \
                          loss of the last action, or make the learner with a larger lipschitz"
                     );
+                } else if loss.abs() > LONGEST_GRADIENT {
+                    let limit = LONGEST_GRADIENT * vectorized!(simd => norm(simd, action)).max(1.0);
+                    ensure!(
+                        loss.abs() <= limit * SLACK,
+                        "loss {loss:?} is beyond {limit:?}; rescale the losses"
+                    );
                 }
             }
-            Outcome::Gradient(gradient) => {
-                if !vectorized!(simd => self.declaration.admits(simd, gradient)) {
-                    return Err(self.declaration.refusal("gradient", gradient));
-                }
-            }
-            Outcome::Forfeited => {}
+            Outcome::Gradient(gradient) => self.declaration.check_gradient("gradient", gradient)?,
+            Outcome::Function(_) | Outcome::Forfeited | Outcome::Cancelled => {}
         }
         Ok(())
     }
@@ -132,6 +164,13 @@ impl Declaration {
     pub fn admits<S: Simd>(&self, simd: S, gradient: &[Lanes]) -> bool {
         let limit = self.lipschitz.unwrap_or(LONGEST_GRADIENT) * SLACK;
         crate::math::vector::dot(simd, gradient, gradient) <= limit * limit
+    }
+
+    pub fn check_gradient(&self, name: &str, gradient: &[Lanes]) -> Result<()> {
+        match vectorized!(simd => self.admits(simd, gradient)) {
+            true => Ok(()),
+            false => Err(self.refusal(name, gradient)),
+        }
     }
 
     /// Why the gradient, which the user knows as `name`, is not admitted.

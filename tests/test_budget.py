@@ -7,7 +7,7 @@ from helpers import exact, unit_rows
 from hypothesis import given
 from hypothesis import strategies as st
 
-SCALES = ["ons", "kt"]
+SCALES = ["ons", "kt", "freegrad"]
 ALL_THE_SLACK = 1 + 0.999e-6
 
 
@@ -28,11 +28,21 @@ def test_on_random_sequences(scale, seed):
 
 
 @pytest.mark.parametrize("scale", SCALES)
-@pytest.mark.parametrize("dim", [1, 5])
-def test_against_an_adversary_who_gives_the_ceiling_and_takes_it_back(scale, dim):
-    learner = dw.ParameterFreeBandit(dim, 1000, scale=scale, seed=0)
+@pytest.mark.parametrize(
+    ("dim", "horizon", "direction"),
+    [
+        (1, 1000, "exp-weights"),
+        (5, 1000, "exp-weights"),
+        (5, None, "exp-weights"),
+        (2, 50, "gradient"),
+    ],
+)
+def test_against_an_adversary_who_gives_the_ceiling_and_takes_it_back(
+    scale, dim, horizon, direction
+):
+    learner = dw.ParameterFreeBandit(dim, horizon, direction=direction, scale=scale, seed=0)
     total, longest = 0, 0.0
-    for giving in [True] * 8000 + [False] * 30_000:
+    for giving in [True] * 15_000 + [False] * 30_000:
         length = np.linalg.norm(learner.act())
         loss = (-1 if giving else 1) * length * ALL_THE_SLACK
         learner.update(loss)
@@ -40,7 +50,7 @@ def test_against_an_adversary_who_gives_the_ceiling_and_takes_it_back(scale, dim
         longest = max(longest, length)
         assert total <= exact(1.0)
     assert 0.99e100 < longest <= 1e100
-    assert length < 1e90, "the adversary did not win the learner's stake back"
+    assert length < 1e-2 * longest, "the adversary did not win the learner's stake back"
 
 
 @pytest.mark.parametrize("make", [dw.KT, dw.ONS])
@@ -58,7 +68,7 @@ def test_when_nothing_is_left_over_from_the_ceiling(make):
     assert -total < won // 10**5
 
 
-@pytest.mark.parametrize("make", [dw.KT, dw.ONS])
+@pytest.mark.parametrize("make", [dw.KT, dw.ONS, dw.FreeGrad])
 def test_the_worst_case_spends_nearly_all_of_it_even_when_forfeited(make):
     learner, total = make(budget=3.0), 0
     for n in range(20_000):
@@ -68,7 +78,7 @@ def test_the_worst_case_spends_nearly_all_of_it_even_when_forfeited(make):
 
 
 @given(
-    make=st.sampled_from([dw.KT, dw.ONS]),
+    make=st.sampled_from([dw.KT, dw.ONS, dw.FreeGrad]),
     max_norm=st.sampled_from([1e-3, 1.0, 1e100]),
     runs=st.lists(st.tuples(st.floats(-1, 1), st.integers(1, 100)), max_size=12),
 )

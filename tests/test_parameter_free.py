@@ -89,3 +89,26 @@ for dim in 1, 3, 8, 21, 130:
 """
     outputs = {run_python(code, DRIFTWISE_SIMD=level) for level in ("baseline", "avx2", "best")}
     assert len(outputs) == 1
+
+
+@pytest.mark.parametrize("horizon", [None, 100])
+@pytest.mark.parametrize("direction", ["exp-weights", "gradient"])
+def test_it_keeps_learning_with_no_horizon_or_past_one(horizon, direction):
+    learner = dw.ParameterFreeBandit(4, horizon, direction=direction, max_norm=10.0, seed=0)
+    env = dw.envs.Switching(4, 200_000, switches=1, seed=1)
+    dw.simulate(learner, env, rounds=150_000)
+    assert dw.simulate(learner, env, start=150_000).total_loss < -20_000
+    assert np.linalg.norm(step(learner, env.losses(0, 300)), axis=1).max() <= 10.0
+
+
+def test_with_no_horizon_each_learner_has_its_share_of_the_budget():
+    learner = dw.ParameterFreeBandit(8, budget=5.0)
+    np.testing.assert_allclose([each.budget for each in learner.learners], 5 * learner.weights)
+    assert len(set(learner.weights[:8])) == 1
+    assert (np.diff(learner.weights[7:]) < 0).all()
+
+
+def test_perturbed_gradient_estimates_without_bias():
+    learner, loss = dw.PerturbedGradient(5, 1e-9, seed=0), np.array([0.5, -0.3, 0.0, 0.1, 0.7])
+    dw.simulate(learner, np.tile(loss, (200_000, 1)))
+    np.testing.assert_allclose(learner.mean() / (-1e-9 * 200_000), loss, atol=0.01)

@@ -1,26 +1,37 @@
 """Learning from bandit feedback in a changing world."""
 
-from driftwise import envs
+from driftwise import bounds, envs, metrics
 from driftwise._core import VERSION as __version__
-from driftwise.combine import ScaleDirection, UniformSampling
-from driftwise.direction import ExponentialWeights
-from driftwise.learner import Learner
-from driftwise.recipes import ParameterFreeBandit
+from driftwise.combine import IterateAdding, ScaleDirection, UniformSampling
+from driftwise.conformance import check_learner
+from driftwise.direction import ExponentialWeights, OnlineGradientDescent, PerturbedGradient
+from driftwise.learner import Learner, LinearLoss, load
+from driftwise.recipes import CoinBetting, ParameterFreeBandit
 from driftwise.result import Member, Result
-from driftwise.scale import KT, ONS
+from driftwise.scale import KT, ONS, FreeGrad
 from driftwise.simulation import simulate
 
 __all__ = [
     "KT",
     "ONS",
+    "CoinBetting",
     "ExponentialWeights",
+    "FreeGrad",
+    "IterateAdding",
     "Learner",
+    "LinearLoss",
     "Member",
+    "OnlineGradientDescent",
     "ParameterFreeBandit",
+    "PerturbedGradient",
     "Result",
     "ScaleDirection",
     "UniformSampling",
     "__version__",
+    "bounds",
+    "check_learner",
     "envs",
+    "load",
+    "metrics",
     "simulate",
 ]

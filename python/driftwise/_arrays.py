@@ -29,3 +29,14 @@ def real_array(name: str, value: object) -> np.ndarray[Any, np.dtype[np.floating
     mask = getattr(value, "mask", None)
     # What lies under a mask is not data. As NaN it is refused like any other gap.
     return np.where(mask, np.nan, array) if isinstance(mask, np.ndarray) else array
+
+
+def finite_array(name: str, value: object, *dimensions: int) -> Floats:
+    """Return a float64 array with one of these numbers of dimensions and no huge entry."""
+    array = real_array(name, value).astype(np.float64, copy=False)
+    if array.ndim not in dimensions:
+        allowed = " or ".join(map(str, dimensions))
+        raise ValueError(f"{name} must have {allowed} dimensions, got shape {array.shape}")
+    if not (np.abs(array) <= 1e150).all():
+        raise ValueError(f"{name} must be finite, and at most 1e150 in size")
+    return array

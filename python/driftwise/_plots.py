@@ -26,14 +26,15 @@ def plot_result(result: Result, path: str | PathLike[str] | None) -> Figure:
     pyplot = require("matplotlib.pyplot", "plot")
     members = result.members
     bets = any(member.log_wealth is not None for member in members)
-    panels = [_draw_score] + [_draw_wealth] * bets + [_draw_directions] * (bets or len(members) > 1)
+    directed = result.regret is not None and (bets or len(members) > 1)
+    panels = [_draw_score] + [_draw_wealth] * bets + [_draw_directions] * directed
     figure: Figure = pyplot.figure(figsize=(2 + 4 * len(panels), 4.2), layout="constrained")
     colours = pyplot.get_cmap("turbo")(np.linspace(0.92, 0.05, len(members)))
     for axes, draw in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         if draw is not _draw_score:
             axes.set_prop_cycle(color=colours)
         draw(axes, result, result.start + result.curve_rounds)
-    if 1 < len(members) <= _LONGEST_LEGEND:
+    if directed and 1 < len(members) <= _LONGEST_LEGEND:
         columns = 1 + len(members) // 18
         figure.legend(loc="outside right center", title="step size", frameon=False, ncols=columns)
     return finish(figure, path)
@@ -50,8 +51,11 @@ def _draw_score(axes: Axes, result: Result, rounds: Any) -> None:
     round_axis(axes, result.switch_rounds)
     gain = -result.loss_curve
     if np.abs(gain).max(initial=0) <= _LINEAR_LIMIT:
-        axes.plot(rounds, result.regret_curve)
-        axes.set(title=f"Regret: {number(result.regret)}", ylabel="regret")
+        name, curve = (
+            ("loss", -gain) if result.regret_curve is None else ("regret", result.regret_curve)
+        )
+        axes.plot(rounds, curve)
+        axes.set(title=f"Total {name}: {number(curve[-1:].sum())}", ylabel=name)
         return
     axes.plot(rounds, np.sign(gain) * np.log10(1 + np.abs(gain)))
     axes.set(title=f"Total gain: {number(-result.total_loss)}", ylabel="gain (minus the loss)")
@@ -74,7 +78,8 @@ def _draw_directions(axes: Axes, result: Result, rounds: Any) -> None:
     for index, member in enumerate(result.members):
         label = f"learner {index}" if member.eta is None else f"{member.eta:.3g}"
         label += " unguarded" if member.guard is False else ""
-        axes.plot(rounds, member.direction_regret_curve, _style(member), lw=1.3, label=label)
+        if member.direction_regret_curve is not None:
+            axes.plot(rounds, member.direction_regret_curve, _style(member), lw=1.3, label=label)
     axes.set(title="Regret of the direction", ylabel="regret on its own rounds")
 
 

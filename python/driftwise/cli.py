@@ -39,7 +39,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--edge", type=float, default=0.5, help="strength of the signal, from 0 to 1")
     add("--budget", type=float, default=1.0, help="the most that the learner can lose")
     add("--max-norm", type=float, default=1e100, help="the longest action")
-    add("--scale", choices=["ons", "kt"], default="ons", help="scale learner")
+    add(
+        "--direction",
+        choices=["exp-weights", "gradient"],
+        default="exp-weights",
+        help="its learner",
+    )
+    add("--scale", choices=["ons", "kt", "freegrad"], default="ons", help="scale learner")
     add("--grid", choices=["trimmed", "paper"], default="trimmed", help="grid of step sizes")
     add("--seed", type=_whole, default=0, help="for the learner and the environment")
     add("--plot", type=Path, metavar="FILE", help="save a picture (.png, .svg or .pdf)")
@@ -53,6 +59,7 @@ def _simulate(args: argparse.Namespace) -> None:
         args.horizon,
         budget=args.budget,
         max_norm=args.max_norm,
+        direction=args.direction,
         scale=args.scale,
         grid=args.grid,
         seed=args.seed,

@@ -1,6 +1,7 @@
 """Learners made of other learners.
 
 A combiner copies the native learners that it is given, and shows its own as read-only snapshots.
+A learner written in Python is held by reference.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from driftwise._arrays import Floats
-from driftwise.learner import Fact, Learner
+from driftwise.learner import AnyLearner, Fact, Learner
 
 
 class ScaleDirection(Learner[Floats]):
@@ -21,7 +22,7 @@ class ScaleDirection(Learner[Floats]):
 
     Args:
         scale: A learner in one dimension with gradient feedback, such as `ONS`.
-        direction: A learner with a `max_norm`.
+        direction: A learner with a `max_norm`, and bandit or gradient feedback.
 
     Example:
         >>> from driftwise import ONS, ExponentialWeights
@@ -32,7 +33,7 @@ class ScaleDirection(Learner[Floats]):
 
     _shown = ("scale", "direction")
 
-    def __init__(self, scale: Learner[Any], direction: Learner[Any]) -> None:
+    def __init__(self, scale: AnyLearner, direction: AnyLearner) -> None:
         self._build("ScaleDirection", scale=scale, direction=direction)
 
     @property
@@ -72,12 +73,38 @@ class UniformSampling(Learner[Floats]):
 
     def __init__(
         self,
-        learners: Iterable[Learner[Any]],
+        learners: Iterable[AnyLearner],
         *,
         weights: Sequence[float] | Floats | None = None,
         seed: int | None = None,
     ) -> None:
         self._build("UniformSampling", learners=learners, weights=weights, seed=seed)
+
+    @property
+    def learners(self) -> tuple[Any, ...]:
+        """Snapshots of the learners."""
+        return self._parts()
+
+
+class IterateAdding(Learner[Floats]):
+    """Play the sum of the learners' actions, and give each the gradient (the paper's Section 2).
+
+    The regret is at most any one learner's, plus the others' budgets.
+
+    Args:
+        learners: Learners with the same `dim` and gradient feedback.
+
+    Example:
+        >>> from driftwise import CoinBetting, OnlineGradientDescent
+        >>> learner = IterateAdding([CoinBetting(2), OnlineGradientDescent(2, eta=0.1)])
+        >>> learner.feedback, learner.budget
+        ('gradient', None)
+    """
+
+    _shown = ("learners",)
+
+    def __init__(self, learners: Iterable[AnyLearner]) -> None:
+        self._build("IterateAdding", learners=learners)
 
     @property
     def learners(self) -> tuple[Any, ...]:

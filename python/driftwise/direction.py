@@ -69,3 +69,61 @@ class ExponentialWeights(Learner[Floats]):
         """Return Q, the exact expectation of `outer(x, x)` for the next action x."""
         moment: Floats = self._fact("second_moment")
         return moment
+
+
+class PerturbedGradient(Learner[Floats]):
+    """Gradient descent on the unit ball from bandit feedback, in time linear in `dim`.
+
+    It plays `z + sqrt(dim) s`, with s a random signed axis, and moves z against the unbiased
+    estimate `sqrt(dim) loss s`. Its expected regret against a comparator in the unit ball with
+    path length P is at most `(1 + 2 P) / (2 eta) + eta dim sum |l|^2`.
+
+    Only z stays in the unit ball. Actions are up to `max_norm = 1 + sqrt(dim)` long.
+
+    Args:
+        dim: The length of an action.
+        eta: The step size.
+        seed: `None` takes the enclosing pool's seed, or else a fresh one.
+
+    Example:
+        >>> learner = PerturbedGradient(4, 0.01, seed=0)
+        >>> for _ in range(1000):
+        ...     learner.update(learner.act()[0])
+        >>> float(learner.mean()[0]) < -0.9, round(learner.max_norm, 9)
+        (True, 3.0)
+    """
+
+    _shown = ("dim", "eta")
+
+    eta = Fact[float]("The step size.")
+
+    def __init__(self, dim: int, eta: float, *, seed: int | None = None) -> None:
+        self._build("PerturbedGradient", dim=dim, eta=eta, seed=seed)
+
+
+class OnlineGradientDescent(Learner[Floats]):
+    """Projected gradient descent on a ball. `update` takes the gradient.
+
+    With V the sum of the squared gradients, its regret against a comparator in the ball with path
+    length P is at most `(radius^2 + 2 radius P) / (2 eta) + eta V / 2`.
+
+    Args:
+        dim: The length of an action.
+        eta: The step size. `None` adapts it to V, for a regret of `(2 radius + P) sqrt(2 V)`.
+        radius: That of the ball.
+
+    Example:
+        >>> learner = OnlineGradientDescent(2, eta=0.5)
+        >>> w = learner.act()
+        >>> learner.update([1.0, 0.0])
+        >>> learner.act()
+        array([-0.5,  0. ])
+    """
+
+    _shown = ("dim", "eta", "radius")
+
+    eta = Fact[float | None]("The step size, if it is fixed.")
+    radius = Fact[float]("That of the ball.")
+
+    def __init__(self, dim: int, eta: float | None = None, *, radius: float = 1.0) -> None:
+        self._build("OnlineGradientDescent", dim=dim, eta=eta, radius=radius)

@@ -2,12 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Generic, Literal, TypeVar, overload
+import os
+from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar, overload
 
+from driftwise._arrays import Floats
 from driftwise._core import Player
 
 Action = TypeVar("Action")
 Value = TypeVar("Value")
+
+
+class AnyLearner(Protocol):
+    """The least that a learner written in Python must have."""
+
+    def act(self) -> Any: ...
+    def update(self, feedback: Any, /) -> object: ...
+
+
+class LinearLoss:
+    """The loss function `w -> <vector, w>`, as `simulate` gives it under full feedback."""
+
+    def __init__(self, vector: Floats) -> None:
+        self.vector = vector
+
+    def __call__(self, action: Any) -> float:
+        return float((self.vector * action).sum())
 
 
 class Fact(Generic[Value]):
@@ -40,7 +59,7 @@ class Learner(Player[Action]):
     _shown: ClassVar[tuple[str, ...]] = ("dim",)
 
     dim = Fact[int]("The length of an action.")
-    feedback = Fact[Literal["bandit", "gradient"]]("What `update` takes.")
+    feedback = Fact[Literal["bandit", "gradient", "full"]]("What `update` takes.")
     max_norm = Fact[float | None]("No action is longer than this.")
     budget = Fact[float | None]("The exact sum of the losses never exceeds this.")
     lipschitz = Fact[float | None]("Losses must be exact and at most this times `|action|`.")
@@ -54,10 +73,34 @@ class Learner(Player[Action]):
         settings = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._shown)
         return f"{type(self).__name__}({settings})"
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a checkpoint for `load`, pending action included. The file changes in one step."""
+        self._save(os.path.realpath(path))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (type(self), self._encode()), vars(self) or None
+
     def _parts(self) -> tuple[Any, ...]:
         return tuple(self._snapshots(_blank))
 
 
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a checkpoint written by `save`. It holds data only, so loading it runs no code.
+
+    Raises:
+        ValueError: The file is not a checkpoint, or is truncated, altered or of a newer format.
+    """
+    return Learner._load(_blank, os.fspath(path))
+
+
 def _blank(name: str) -> Learner[Any]:
-    cls = Learner._classes[name]
+    if (cls := Learner._classes.get(name)) is None:
+        raise ValueError(f"the checkpoint holds a {name}, which this driftwise does not know")
     return cls.__new__(cls)
+
+
+# Pickles name this function, so it must keep its name and its module.
+def _unpickle(cls: type[Learner[Any]], checkpoint: bytes) -> Learner[Any]:
+    learner = cls.__new__(cls)
+    learner._decode(checkpoint)
+    return learner

@@ -34,9 +34,9 @@ class Member:
     guard: bool | None
     plays: int
     log_wealth: float | None
-    direction_regret: float
+    direction_regret: float | None
     log_wealth_curve: Floats | None
-    direction_regret_curve: Floats
+    direction_regret_curve: Floats | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,8 +47,8 @@ class Result:
         start: The first round played.
         rounds: How many were played.
         total_loss: The sum of the learner's losses.
-        regret: `total_loss` minus the comparator's. An unconstrained learner can outgrow the
-            comparator, and then its regret is hugely negative.
+        regret: `total_loss` minus the comparator's, if there is one. An unconstrained learner can
+            outgrow the comparator, and then its regret is hugely negative.
         expected_regret: The same with each loss vector replaced by its expectation, if the
             environment knows that.
         switches: How many times the comparator changed.
@@ -64,13 +64,13 @@ class Result:
     start: int
     rounds: int
     total_loss: float
-    regret: float
+    regret: float | None
     expected_regret: float | None
     switches: int
     path_length: float
     curve_rounds: np.ndarray[Any, np.dtype[np.int64]]
     loss_curve: Floats
-    regret_curve: Floats
+    regret_curve: Floats | None
     expected_regret_curve: Floats | None
     members: tuple[Member, ...]
     switch_rounds: tuple[int, ...]

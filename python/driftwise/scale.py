@@ -61,3 +61,21 @@ class ONS(ScaleLearner):
     """
 
     _name = "ONS"
+
+
+class FreeGrad(ScaleLearner):
+    """FreeGrad (Mhammedi and Koolen, 2020): it bets from a closed-form potential.
+
+    Its regret has the form of that of `ONS`, with a smaller logarithm. The arguments are those of
+    `ScaleLearner`.
+
+    Example:
+        >>> scale = FreeGrad()
+        >>> for _ in range(100):
+        ...     v = scale.act()
+        ...     scale.update(-0.5)
+        >>> scale.act() > 1000
+        True
+    """
+
+    _name = "FreeGrad"

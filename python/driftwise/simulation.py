@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,41 +12,48 @@ from driftwise import _core
 from driftwise._arrays import real_array
 from driftwise._progress import Progress
 from driftwise.envs import Switching
-from driftwise.learner import Learner
+from driftwise.learner import AnyLearner
 from driftwise.result import Member, Result
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+LossFunction = Callable[[int, Any], Any]
+
 _MOST_SWITCH_MARKS = 64
 
 
 def simulate(
-    learner: Learner[Any],
-    losses: Switching | ArrayLike,
+    learner: AnyLearner,
+    losses: Switching | ArrayLike | LossFunction,
     *,
     start: int = 0,
     rounds: int | None = None,
     comparator: ArrayLike | None = None,
     progress: bool | None = None,
 ) -> Result:
-    """Play `learner` against `losses`, and advance it. The loop runs in Rust, without the GIL.
+    """Play `learner` against `losses`, and advance it. The loop runs in Rust.
+
+    The GIL is released unless the learner or the losses are written in Python.
 
     Args:
         learner: If it has an action pending, that is the first one played.
         losses: An environment, or an array with one loss vector a row. A float64 or float32 array
-            is read in place.
+            is read in place. Or a function `losses(round, action)` that returns the loss or, for a
+            learner with gradient feedback, the loss and the gradient; it needs `rounds`.
         start: The first round, or row, to play.
         rounds: How many to play. By default, all that are left.
         comparator: What regret is measured against: one vector, or one for each row of `losses`.
             By default the environment's own or, for an array, the best fixed unit vector for the
-            rounds played so far.
+            rounds played so far. A function has none by default, and is called a second time each
+            round for the loss of one that is given.
         progress: Whether a long run shows a bar. By default it does on a terminal.
 
     Raises:
-        ValueError: A row is not finite, or is longer than the learner's `lipschitz`. This, and a
-            `KeyboardInterrupt`, carry the result so far as `.partial`; the learner is then exactly
-            as after `partial.rounds` rounds.
+        ValueError: A row is not finite, or is longer than the learner's `lipschitz`. This, a
+            `KeyboardInterrupt` and any exception from your own code carry the result so far as
+            `.partial`. The learner is then as after `partial.rounds` rounds, with the next action
+            pending if your code failed on it.
 
     Example:
         >>> from driftwise import ParameterFreeBandit, envs
@@ -53,29 +62,60 @@ def simulate(
         >>> result.switches, result.total_loss < -1e50
         (2, True)
     """
-    if not isinstance(learner, Learner):
-        raise TypeError(f"learner must be a learner, got {type(learner).__name__}")
     env = losses if isinstance(losses, Switching) else None
-    source = losses._native if isinstance(losses, Switching) else real_array("losses", losses)
-    if comparator is not None:
-        comparator = real_array("comparator", comparator)
-        if comparator.ndim == 1:
-            horizon = source.horizon if isinstance(source, _core.Environment) else source.size
-            comparator = np.broadcast_to(comparator, (horizon, comparator.size))
+    given = None if comparator is None else real_array("comparator", comparator)
+    scored = given is not None or not callable(losses)
     simulation = _core.Simulation()
     try:
         with Progress(progress, " rounds") as report:
-            simulation.run(
-                learner, report, losses=source, comparator=comparator, start=start, rounds=rounds
-            )
-        return _result(simulation, env)
+            if callable(losses):
+                answer = _answerer(losses, getattr(learner, "feedback", "bandit"), given)
+                simulation.run_against(learner, report, answer, start, rounds)
+            else:
+                source = env._native if env else real_array("losses", losses)
+                if given is not None and given.ndim == 1:
+                    horizon = (
+                        source.horizon if isinstance(source, _core.Environment) else source.size
+                    )
+                    given = np.broadcast_to(given, (horizon, given.size))
+                simulation.run(
+                    learner, report, losses=source, comparator=given, start=start, rounds=rounds
+                )
+        return _result(simulation, env, scored)
     except BaseException as error:
         if simulation.started:
-            vars(error)["partial"] = _result(simulation, env)
+            vars(error)["partial"] = _result(simulation, env, scored)
         raise
 
 
-def _result(simulation: _core.Simulation, env: Switching | None) -> Result:
+def _answerer(
+    losses: LossFunction, feedback: str, comparator: np.ndarray[Any, Any] | None
+) -> LossFunction:
+    """Wrap the user's function to give the loss, the feedback, the comparator and its loss."""
+
+    def evaluate(round_: int, action: Any) -> tuple[Any, Any]:
+        value = losses(round_, action)
+        if feedback != "gradient":
+            return value, partial(losses, round_) if feedback == "full" else value
+        if not (isinstance(value, tuple) and len(value) == 2):
+            raise TypeError("for gradient feedback, losses must return a tuple (loss, gradient)")
+        return value
+
+    def answer(round_: int, action: Any) -> tuple[Any, ...]:
+        if comparator is None:
+            return *evaluate(round_, action), None, 0.0
+        if comparator.ndim > 1 and round_ >= len(comparator):
+            raise ValueError(f"comparator has no row {round_}; give one for every round")
+        best = comparator[round_] if comparator.ndim > 1 else comparator
+        if best.size != np.size(action):
+            raise ValueError(f"comparator has dim {best.size}, but an action has {np.size(action)}")
+        as_action = best.copy() if np.ndim(action) else best.item()
+        return *evaluate(round_, action), best, evaluate(round_, as_action)[0]
+
+    return answer
+
+
+def _result(simulation: _core.Simulation, env: Switching | None, scored: bool) -> Result:
     score = simulation.score()
     members = score.pop("members")
     wealths = score.pop("wealth_curves").reshape(-1, len(members)).T
@@ -86,12 +126,14 @@ def _result(simulation: _core.Simulation, env: Switching | None) -> Result:
             guard=guard,
             plays=plays,
             log_wealth=None if wealth is None else float(_log(wealth)),
-            direction_regret=regret,
+            direction_regret=regret if scored else None,
             log_wealth_curve=None if wealth is None else _log(wealths[index]),
-            direction_regret_curve=regrets[index],
+            direction_regret_curve=regrets[index] if scored else None,
         )
         for index, (eta, guard, plays, wealth, regret) in enumerate(members)
     )
+    if not scored:
+        score["regret"] = score["regret_curve"] = None
     if env is None:
         score["expected_regret"] = score["expected_regret_curve"] = None
     marks = env.switch_rounds() if env and env.switches <= _MOST_SWITCH_MARKS else []

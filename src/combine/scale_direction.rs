@@ -4,39 +4,150 @@
 //! ceiling bounds the action, and its gradient <l, beta> / B is no larger than |l|: it works
 //! unchanged with any direction, and its budget is the whole learner's.
 
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{check_nesting, draw_all, settle_all};
 use crate::error::{Error, Result, ensure};
-use crate::learner::{Declaration, Fact, Feedback, Learner, Outcome, Part, Trace};
+use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, Trace};
 use crate::math::lanes::*;
-use crate::math::vector::{INSIDE, scale, set_scaled};
+use crate::math::vector::{INSIDE, dot, scale, set_scaled};
 
 const SCALE: usize = 0;
 const DIRECTION: usize = 1;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ScaleDirection {
     parts: [Part; 2],
-    layout: Layout,
+    #[serde(skip)]
+    declaration: Declaration,
+    /// Where the parts' plays lie, after the action.
+    #[serde(skip)]
+    places: [Range<usize>; 2],
+    #[serde(skip)]
+    product: Product,
 }
 
-/// A play is the action, the direction's play and the scale's play.
+/// The arithmetic between the parts and the whole.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Layout {
-    declaration: Declaration,
-    scale_start: usize,
-    /// 1 / B
+pub(super) struct Product {
+    /// B, and one over it.
+    reach: f64,
     shrink: f64,
 }
 
-impl Layout {
-    fn of([scale, direction]: &[Part; 2]) -> Result<Self> {
-        let (name, scale, direction) = (scale.name(), scale.declaration(), direction.declaration());
+impl Product {
+    /// Our own scale learners have a floor. Another's zero is nudged, so that it can be divided by.
+    #[inline(always)]
+    fn size(scale: &[Lanes]) -> f64 {
+        if scale[0][0].abs() > 1e-145 { scale[0][0] } else { 1e-100 }
+    }
+
+    #[inline(always)]
+    pub fn multiply<S: Simd>(
+        self,
+        simd: S,
+        action: &mut [Lanes],
+        direction: &[Lanes],
+        scale: &[Lanes],
+    ) {
+        set_scaled(simd, action, Self::size(scale) * self.shrink, direction);
+    }
+
+    /// The scale's gradient.
+    #[inline(always)]
+    pub fn slope(loss: f64, scale: &[Lanes]) -> f64 {
+        loss / Self::size(scale)
+    }
+
+    #[inline(always)]
+    pub fn direction_loss(self, slope: f64) -> f64 {
+        slope * self.reach
+    }
+
+    #[inline(always)]
+    pub fn trace(self, scale: &dyn Learner, play: &[Lanes]) -> Trace {
+        Trace { member: 0, scale: Self::size(play) * self.shrink, wealth: scale.trace(play).wealth }
+    }
+}
+
+impl ScaleDirection {
+    pub fn new(scale: Part, direction: Part) -> Result<Self> {
+        let (declaration, places, product) = Default::default();
+        Self { parts: [scale, direction], declaration, places, product }.checked()
+    }
+
+    /// The scale and the direction, and the action and their plays within `play`.
+    pub(super) fn take_apart<'a>(
+        &mut self,
+        play: &'a mut [Lanes],
+    ) -> (Product, &mut [Part; 2], [&'a mut [Lanes]; 3]) {
+        (self.product, &mut self.parts, split(&self.places, play))
+    }
+}
+
+#[inline(always)]
+fn split<'a>(places: &[Range<usize>; 2], play: &'a mut [Lanes]) -> [&'a mut [Lanes]; 3] {
+    let (rest, direction) = play.split_at_mut(places[DIRECTION].start);
+    let (action, scale) = rest.split_at_mut(places[SCALE].start);
+    [action, scale, direction]
+}
+
+#[typetag::serde]
+impl Learner for ScaleDirection {
+    fn declaration(&self) -> Declaration {
+        self.declaration
+    }
+
+    fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
+        draw_all(&mut self.parts, &self.places, play)?;
+        let [action, scale, direction] = split(&self.places, play);
+        vectorized!(simd => self.product.multiply(simd, action, direction, scale));
+        Ok(())
+    }
+
+    fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
+        let [_, scale, direction] = split(&self.places, play);
+        let slope;
+        let outcomes = match outcome {
+            Outcome::Loss(loss) => {
+                slope = [Lanes::first(Product::slope(loss, scale))];
+                [Outcome::Gradient(&slope), Outcome::Loss(self.product.direction_loss(slope[0][0]))]
+            }
+            Outcome::Gradient(gradient) => {
+                let along = vectorized!(simd => dot(simd, gradient, direction));
+                slope = [Lanes::first(along * self.product.shrink)];
+                [Outcome::Gradient(&slope), outcome]
+            }
+            _ => [outcome; 2],
+        };
+        settle_all(&mut self.parts, &self.places, play, |part| outcomes[part])
+    }
+
+    fn mean(&self, out: &mut [Lanes]) -> Result<()> {
+        let mut size = [Lanes::ZERO];
+        self.parts[SCALE].mean(&mut size)?;
+        self.parts[DIRECTION].mean(out)?;
+        vectorized!(simd => scale(simd, out, size[0][0] * self.product.shrink));
+        Ok(())
+    }
+
+    fn check(&mut self) -> Result<()> {
+        check_nesting(&self.parts)?;
+        let [scale, direction] = self.parts.each_ref().map(|part| part.declaration());
         if scale.dim != 1 || scale.feedback != Feedback::Gradient {
             return Err(Error::Type(format!(
-                "scale must take gradient feedback in one dimension, as KT and ONS do; this {name} \
-                 takes {} feedback in {}",
+                "scale must take gradient feedback in one dimension, as KT and ONS do, but this \
+                 one takes {} feedback in {}",
                 scale.feedback.name(),
                 scale.dim
             )));
+        }
+        if direction.feedback == Feedback::Full {
+            return Err(Error::Type(
+                "direction must take bandit or gradient feedback, not full".into(),
+            ));
         }
         let Some(reach) = direction.max_norm else {
             return Err(Error::Value("direction must declare a finite max_norm".into()));
@@ -47,105 +158,21 @@ impl Layout {
                 "scale has lipschitz = {allowed:?} but direction has only {needed:?}; give both the same"
             );
         }
-        let scale_start = width(direction.dim) + direction.play_len;
-        let declaration = Declaration {
+        let middle = width(direction.dim) + scale.play_len;
+        self.places = [width(direction.dim)..middle, middle..middle + direction.play_len];
+        self.product = Product { reach: reach / INSIDE, shrink: INSIDE / reach };
+        self.declaration = Declaration {
             dim: direction.dim,
             feedback: direction.feedback,
             lipschitz: scale.lipschitz.or(direction.lipschitz),
-            play_len: scale_start + scale.play_len,
+            play_len: self.places[DIRECTION].end + 1,
             ..scale
         };
-        Ok(Self { declaration, scale_start, shrink: INSIDE / reach })
-    }
-
-    #[inline(always)]
-    pub(super) fn split<'a>(&self, play: &'a mut [Lanes]) -> [&'a mut [Lanes]; 3] {
-        let (rest, scale) = play.split_at_mut(self.scale_start);
-        let (action, direction) = rest.split_at_mut(width(self.declaration.dim));
-        [action, direction, scale]
-    }
-
-    #[inline(always)]
-    pub(super) fn multiply<S: Simd>(
-        &self,
-        simd: S,
-        action: &mut [Lanes],
-        direction: &[Lanes],
-        scale: &[Lanes],
-    ) {
-        set_scaled(simd, action, scale[0][0] * self.shrink, direction);
-    }
-
-    /// The scale's gradient and the direction's loss.
-    #[inline(always)]
-    pub(super) fn divide(&self, loss: f64, scale: &[Lanes]) -> ([Lanes; 1], f64) {
-        let mut slope = [Lanes::ZERO];
-        slope[0][0] = loss / scale[0][0];
-        (slope, loss / (scale[0][0] * self.shrink))
-    }
-
-    #[inline(always)]
-    pub(super) fn trace(&self, scale: &dyn Learner, play: &[Lanes]) -> Trace {
-        Trace { member: 0, scale: play[0][0] * self.shrink, wealth: scale.trace(play).wealth }
-    }
-}
-
-impl ScaleDirection {
-    pub fn new(scale: Part, direction: Part) -> Result<Self> {
-        let parts = [scale, direction];
-        Ok(Self { layout: Layout::of(&parts)?, parts })
-    }
-
-    pub(super) fn take_apart(&mut self) -> (Layout, &mut [Part; 2]) {
-        (self.layout, &mut self.parts)
-    }
-}
-
-impl Learner for ScaleDirection {
-    fn name(&self) -> &str {
-        "ScaleDirection"
-    }
-
-    fn declaration(&self) -> Declaration {
-        self.layout.declaration
-    }
-
-    fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
-        let [action, direction, scale] = self.layout.split(play);
-        self.parts[SCALE].draw(scale)?;
-        self.parts[DIRECTION].draw(direction)?;
-        vectorized!(simd => self.layout.multiply(simd, action, direction, scale));
         Ok(())
-    }
-
-    fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
-        let [_, direction, scale] = self.layout.split(play);
-        let (slope, direction_loss);
-        let (for_direction, for_scale) = match outcome {
-            Outcome::Loss(loss) => {
-                (slope, direction_loss) = self.layout.divide(loss, scale);
-                (Outcome::Loss(direction_loss), Outcome::Gradient(&slope))
-            }
-            _ => (outcome, outcome),
-        };
-        self.parts[SCALE].settle(scale, for_scale)?;
-        self.parts[DIRECTION].settle(direction, for_direction)
-    }
-
-    fn mean(&self, out: &mut [Lanes]) -> Result<()> {
-        let mut size = [Lanes::ZERO];
-        self.parts[SCALE].mean(&mut size)?;
-        self.parts[DIRECTION].mean(out)?;
-        vectorized!(simd => scale(simd, out, size[0][0] * self.layout.shrink));
-        Ok(())
-    }
-
-    fn fact(&self, _name: &str) -> Option<Fact> {
-        None
     }
 
     fn trace(&self, play: &[Lanes]) -> Trace {
-        self.layout.trace(&*self.parts[SCALE], &play[self.layout.scale_start..])
+        self.product.trace(&*self.parts[SCALE], &play[self.places[SCALE].start..])
     }
 
     fn parts(&self) -> &[Part] {

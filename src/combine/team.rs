@@ -3,9 +3,10 @@
 //! Members are independent, so once it is known who plays which round of a fixed sequence of
 //! losses, they can play in any order and on any thread, with the same results.
 
-use super::scale_direction::{Layout, ScaleDirection};
+use super::scale_direction::{Product, ScaleDirection};
 use crate::direction::exp_weights::ExponentialWeights;
 use crate::direction::exp_weights::round::{self, Turn};
+use crate::direction::perturbed_gradient::PerturbedGradient;
 use crate::error::Result;
 use crate::learner::{Feedback, Learner, Outcome, Trace};
 use crate::math::lanes::*;
@@ -26,38 +27,39 @@ pub trait Opponent {
     );
 }
 
+/// A learner and room for its play.
+type Seated<'a, L> = (&'a mut L, &'a mut [Lanes]);
+
+/// Where every member is a scale times the same kind of direction, their stages are interleaved.
 pub enum Team<'a> {
-    /// Every member is a scale times exponential weights, whose stages can be interleaved.
-    Interleaved(Vec<Scaled<'a>>, Vec<Turn<'a>>),
-    Plain(Vec<(&'a mut dyn Learner, &'a mut [Lanes])>, Feedback),
+    Weights(Vec<Scaled<'a>>, Vec<Turn<'a>>),
+    Perturbed(Vec<Scaled<'a>>, Vec<Seated<'a, PerturbedGradient>>),
+    Plain(Vec<Seated<'a, dyn Learner>>, Feedback),
 }
 
 pub struct Scaled<'a> {
-    layout: Layout,
+    product: Product,
     scale: &'a mut dyn Learner,
     action: &'a mut [Lanes],
     play: &'a mut [Lanes],
+    loss: f64,
+    slope: [Lanes; 1],
 }
 
 impl<'a> Team<'a> {
-    /// Each member comes with room for a play.
-    pub fn new(members: Vec<(&'a mut dyn Learner, &'a mut [Lanes])>, feedback: Feedback) -> Self {
-        let interleaves = members.iter().all(|(member, _)| {
-            member.downcast::<ScaleDirection>().is_some()
-                && member.parts()[1].downcast::<ExponentialWeights>().is_some()
-        });
-        if !interleaves {
-            return Self::Plain(members, feedback);
+    pub fn new(members: Vec<Seated<'a, dyn Learner>>, feedback: Feedback) -> Self {
+        if all_scale::<ExponentialWeights>(&members) {
+            let (scales, directions) = take_apart(members);
+            Self::Weights(
+                scales,
+                directions.into_iter().map(|(one, play)| Turn::new(one, play)).collect(),
+            )
+        } else if all_scale::<PerturbedGradient>(&members) {
+            let (scales, directions) = take_apart(members);
+            Self::Perturbed(scales, directions)
+        } else {
+            Self::Plain(members, feedback)
         }
-        let take_apart = |(member, play): (&'a mut dyn Learner, &'a mut [Lanes])| {
-            let (layout, [scale, direction]) =
-                member.downcast_mut::<ScaleDirection>()?.take_apart();
-            let [action, direction_play, play] = layout.split(play);
-            let turn = Turn::new(direction.downcast_mut()?, direction_play);
-            Some((Scaled { layout, scale: &mut **scale, action, play }, turn))
-        };
-        let (scales, turns) = members.into_iter().filter_map(take_apart).unzip();
-        Self::Interleaved(scales, turns)
     }
 
     /// The first `count` members each play a round.
@@ -69,8 +71,24 @@ impl<'a> Team<'a> {
         opponent: &mut impl Opponent,
     ) -> Result<()> {
         match self {
-            Self::Interleaved(scales, turns) => {
-                interleave(simd, &mut scales[..count], &mut turns[..count], opponent)
+            Self::Weights(scales, turns) => {
+                let (scales, turns) = (&mut scales[..count], &mut turns[..count]);
+                round::draw(simd, turns);
+                play_scales(simd, scales, turns.iter().map(|turn| &*turn.action), opponent)?;
+                for (turn, scaled) in turns.iter_mut().zip(scales) {
+                    turn.loss = scaled.loss;
+                }
+                round::learn(simd, turns);
+            }
+            Self::Perturbed(scales, directions) => {
+                let (scales, directions) = (&mut scales[..count], &mut directions[..count]);
+                for (direction, play) in &mut *directions {
+                    direction.perturb(simd, play);
+                }
+                play_scales(simd, scales, directions.iter().map(|(_, play)| &**play), opponent)?;
+                for ((direction, play), scaled) in directions.iter_mut().zip(scales) {
+                    direction.descend(simd, play, scaled.loss);
+                }
             }
             Self::Plain(members, feedback) => {
                 for (member, play) in &mut members[..count] {
@@ -82,37 +100,60 @@ impl<'a> Team<'a> {
                     member.settle(play, Outcome::linear(*feedback, loss, vector))?;
                     opponent.record(simd, index, play, loss, member.trace(play));
                 }
-                Ok(())
             }
         }
+        Ok(())
     }
 }
 
+fn all_scale<D: Learner>(members: &[Seated<dyn Learner>]) -> bool {
+    members.iter().all(|(member, _)| {
+        member.downcast::<ScaleDirection>().is_some() && member.parts()[1].downcast::<D>().is_some()
+    })
+}
+
+fn take_apart<'a, D: Learner>(
+    members: Vec<Seated<'a, dyn Learner>>,
+) -> (Vec<Scaled<'a>>, Vec<Seated<'a, D>>) {
+    let parts = |(member, play): Seated<'a, dyn Learner>| {
+        let (product, [scale, direction], [action, play, direction_play]) =
+            member.downcast_mut::<ScaleDirection>()?.take_apart(play);
+        let scaled =
+            Scaled { product, scale: &mut **scale, action, play, loss: 0.0, slope: [Lanes::ZERO] };
+        Some((scaled, (direction.downcast_mut()?, direction_play)))
+    };
+    members.into_iter().filter_map(parts).unzip()
+}
+
+/// Plays the scales' whole round, and leaves in each `loss` that of its direction.
 #[inline(always)]
-fn interleave<S: Simd>(
+fn play_scales<'a, S: Simd>(
     simd: S,
     scales: &mut [Scaled],
-    turns: &mut [Turn],
+    directions: impl Iterator<Item = &'a [Lanes]>,
     opponent: &mut impl Opponent,
 ) -> Result<()> {
     for Scaled { scale, play, .. } in &mut *scales {
         scale.draw(play)?;
     }
-    round::draw(simd, turns);
-    for (index, (Scaled { layout, action, play, .. }, turn)) in
-        scales.iter_mut().zip(&mut *turns).enumerate()
+    for (index, (Scaled { product, action, play, loss, slope, .. }, direction)) in
+        scales.iter_mut().zip(directions).enumerate()
     {
-        layout.multiply(simd, action, turn.action, play);
-        turn.loss = dot(simd, opponent.loss_vector(index), action);
+        let width = action.len();
+        unrolled!(width in [1] => {
+            product.multiply(simd, &mut action[..width], &direction[..width], play);
+            *loss = dot(simd, &opponent.loss_vector(index)[..width], &action[..width]);
+        });
+        slope[0][0] = Product::slope(*loss, play);
     }
-    for (index, (Scaled { layout, scale, action, play }, turn)) in
-        scales.iter_mut().zip(&mut *turns).enumerate()
+    for Scaled { scale, play, slope, .. } in &mut *scales {
+        scale.settle(play, Outcome::Gradient(slope))?;
+    }
+    for (index, Scaled { product, scale, action, play, loss, slope }) in
+        scales.iter_mut().enumerate()
     {
-        let (slope, direction_loss) = layout.divide(turn.loss, play);
-        scale.settle(play, Outcome::Gradient(&slope))?;
-        opponent.record(simd, index, action, turn.loss, layout.trace(*scale, play));
-        turn.loss = direction_loss;
+        opponent.record(simd, index, action, *loss, product.trace(*scale, play));
+        *loss = product.direction_loss(slope[0][0]);
     }
-    round::learn(simd, turns);
     Ok(())
 }

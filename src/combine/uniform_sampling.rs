@@ -3,36 +3,38 @@
 //! The others are frozen, not fed a zero loss, so a round costs one member's work. The total loss
 //! is the sum of the members' own, so the pool's budget is the sum of theirs.
 
-use crate::error::{Error, Result, ensure, within};
+use serde::{Deserialize, Serialize};
+
+use super::{declare_together, weighted_mean};
+use crate::error::{Result, ensure, within};
 use crate::learner::{Declaration, Fact, Learner, Outcome, Part, Trace, separate_streams};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
-use crate::math::vector::add_scaled;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct UniformSampling {
     members: Vec<Part>,
-    probabilities: Vec<f64>,
+    weights: Vec<f64>,
     stream: Stream,
     /// Where each member's stretch of [0, 1) ends, but for the last.
+    #[serde(skip)]
     boundaries: Vec<f64>,
+    #[serde(skip)]
     declaration: Declaration,
 }
 
 impl UniformSampling {
     pub fn new(mut members: Vec<Part>, weights: Option<Vec<f64>>, seed: Seed) -> Result<Self> {
-        let declaration = declare(&members)?;
-        let weights = weights.unwrap_or_else(|| vec![1.0; members.len()]);
-        let probabilities = normalised(&weights, members.len())?;
         separate_streams(&mut members, seed.chosen());
-        let boundaries = boundaries(&probabilities);
-        Ok(Self {
-            members,
-            probabilities,
-            stream: seed.stream(Role::Pool),
-            boundaries,
-            declaration,
-        })
+        let weights = weights.unwrap_or_else(|| vec![1.0; members.len()]);
+        let (boundaries, declaration) = Default::default();
+        Self { members, weights, stream: seed.stream(Role::Pool), boundaries, declaration }
+            .checked()
+    }
+
+    fn probabilities(&self) -> impl Iterator<Item = f64> {
+        let total: f64 = self.weights.iter().sum();
+        self.weights.iter().map(move |weight| weight / total)
     }
 
     /// Samples the member for the next round.
@@ -49,61 +51,8 @@ impl UniformSampling {
     }
 }
 
-fn normalised(weights: &[f64], members: usize) -> Result<Vec<f64>> {
-    ensure!(
-        weights.len() == members,
-        "weights must have one entry for each of the {members} learners, got {}",
-        weights.len()
-    );
-    for &weight in weights {
-        within("each of weights", weight, 1e-100..=1e100)?;
-    }
-    let total: f64 = weights.iter().sum();
-    Ok(weights.iter().map(|weight| weight / total).collect())
-}
-
-fn boundaries(probabilities: &[f64]) -> Vec<f64> {
-    let ends = probabilities[..probabilities.len() - 1].iter().scan(0.0, |end, probability| {
-        *end += probability;
-        Some(*end)
-    });
-    ends.collect()
-}
-
-fn declare(members: &[Part]) -> Result<Declaration> {
-    within("the number of learners", members.len(), 1..=4096)?;
-    let all: Vec<_> = members.iter().map(|member| member.declaration()).collect();
-    let first = all[0];
-    for (index, other) in all.iter().enumerate() {
-        ensure!(
-            other.dim == first.dim,
-            "learners must share one dim, but learners[0] has {} and learners[{index}] has {}",
-            first.dim,
-            other.dim
-        );
-        if other.feedback != first.feedback {
-            return Err(Error::Type(format!(
-                "learners must take the same kind of feedback, but learners[0] takes {} and \
-                 learners[{index}] takes {}",
-                first.feedback.name(),
-                other.feedback.name()
-            )));
-        }
-    }
-    Ok(Declaration {
-        max_norm: all.iter().try_fold(0.0, |longest: f64, one| Some(longest.max(one.max_norm?))),
-        budget: all.iter().map(|one| one.budget).sum(),
-        lipschitz: all.iter().filter_map(|one| one.lipschitz).reduce(f64::min),
-        play_len: 1 + all.iter().map(|one| one.play_len).fold(0, usize::max),
-        ..first
-    })
-}
-
+#[typetag::serde]
 impl Learner for UniformSampling {
-    fn name(&self) -> &str {
-        "UniformSampling"
-    }
-
     fn declaration(&self) -> Declaration {
         self.declaration
     }
@@ -120,17 +69,35 @@ impl Learner for UniformSampling {
     }
 
     fn mean(&self, out: &mut [Lanes]) -> Result<()> {
-        let mut own = zeros(self.declaration.dim);
-        out.fill(Lanes::ZERO);
-        for (member, &probability) in self.members.iter().zip(&self.probabilities) {
-            member.mean(&mut own)?;
-            vectorized!(simd => add_scaled(simd, out, probability, &own));
-        }
-        Ok(())
+        weighted_mean(&self.members, self.probabilities(), out)
     }
 
     fn fact(&self, name: &str) -> Option<Fact> {
-        (name == "weights").then(|| self.probabilities.clone().into())
+        (name == "weights").then(|| Fact::Vector(self.probabilities().collect()))
+    }
+
+    fn check(&mut self) -> Result<()> {
+        let together = declare_together(&self.members)?;
+        let (count, given) = (self.members.len(), self.weights.len());
+        ensure!(
+            given == count,
+            "weights must have one entry for each of the {count} learners, got {given}"
+        );
+        for &weight in &self.weights {
+            within("each of weights", weight, 1e-100..=1e100)?;
+        }
+        let ends = self.probabilities().take(count - 1).scan(0.0, |end, probability| {
+            *end += probability;
+            Some(*end)
+        });
+        self.boundaries = ends.collect();
+        let all = || self.members.iter().map(|member| member.declaration());
+        self.declaration = Declaration {
+            max_norm: all().try_fold(0.0, |longest: f64, one| Some(longest.max(one.max_norm?))),
+            play_len: 1 + all().map(|one| one.play_len).fold(0, usize::max),
+            ..together
+        };
+        Ok(())
     }
 
     fn trace(&self, play: &[Lanes]) -> Trace {

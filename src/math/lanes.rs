@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 use bytemuck::{Pod, Zeroable};
 pub use fearless_simd::prelude::*;
 use fearless_simd::{Level, f64x8, mask64x8};
+use serde::{Deserialize, Serialize};
 
 pub const LANES: usize = 8;
 
@@ -20,13 +21,19 @@ pub type Wide<S> = f64x8<S>;
 pub type Mask<S> = mask64x8<S>;
 
 /// Eight floats in memory, on one cache line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C, align(64))]
 pub struct Lanes(pub [f64; LANES]);
 
 impl Lanes {
     pub const ZERO: Self = Self([0.0; LANES]);
     pub const INDICES: Self = Self([0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
+
+    /// A vector in one dimension.
+    #[inline(always)]
+    pub fn first(value: f64) -> Self {
+        Self([value, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0])
+    }
 
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S) -> Wide<S> {

@@ -7,6 +7,7 @@
 use super::lanes::*;
 use super::solve::{System, unit_column};
 use super::vector::{combine_rows, dot, dot_rows};
+use crate::error::{Result, ensure};
 
 /// Moves after which the Gram matrix is rebuilt, so that rounding cannot pile up in it.
 const GRAM_LIFETIME: u32 = 256;
@@ -38,6 +39,53 @@ impl LowRank {
     #[inline(always)]
     pub fn row(&self, index: usize) -> &[Lanes] {
         &self.rows[index * width(self.dim)..][..width(self.dim)]
+    }
+
+    /// The Gram matrix, if one is kept, and its age.
+    pub fn gram(&self) -> Option<(Vec<Vec<f64>>, u32)> {
+        let gram = self.gram.as_ref()?;
+        let columns = gram.entries.chunks_exact(gram.width).take(self.len);
+        Some((columns.map(|column| flat(column)[..self.len].to_vec()).collect(), gram.age))
+    }
+
+    /// Fills an empty matrix with these rows and what [`Self::gram`] gave for them.
+    pub fn restore<'a>(
+        &mut self,
+        rows: impl ExactSizeIterator<Item = &'a [f64]>,
+        saved: Option<(Vec<Vec<f64>>, u32)>,
+    ) -> Result<()> {
+        let (len, width) = (rows.len(), width(self.dim));
+        let fits = |column: &Vec<f64>| {
+            column.len() == len && column.iter().all(|entry| entry.abs() < 1e120)
+        };
+        ensure!(
+            match &saved {
+                Some((columns, age)) =>
+                    columns.len() == len && columns.iter().all(fits) && *age < GRAM_LIFETIME,
+                // It is dropped only once there are more rows than dimensions, and few go again.
+                None => self.dim <= len + 64,
+            },
+            "the Gram matrix does not fit the tilts"
+        );
+        (self.len, self.rows) = (len, rows.flat_map(padded).collect());
+        self.rows.resize(len.next_multiple_of(LANES) * width, Lanes::ZERO);
+        self.gram = saved.map(|(columns, age)| {
+            let width = len.div_ceil(LANES);
+            let mut entries: Vec<_> = columns.iter().flat_map(|column| padded(column)).collect();
+            entries.resize(LANES * width * width, Lanes::ZERO);
+            Gram { entries, width, age, scratch: zeros(len) }
+        });
+        Ok(())
+    }
+
+    /// What [`Self::shift`] last wrote.
+    #[inline(always)]
+    pub fn squared_norms<S: Simd>(&mut self, simd: S, norms: &mut [Lanes]) {
+        let nowhere = zeros(self.dim);
+        for (norms, rows) in norms.iter_mut().zip(self.rows.chunks_exact_mut(LANES * nowhere.len()))
+        {
+            norms.store(shift_block(simd, rows, 0.0, &nowhere));
+        }
     }
 
     /// Sets a row to zero. If `index` is the number of rows, that adds one.

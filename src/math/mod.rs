@@ -10,6 +10,17 @@ pub mod sum;
 pub mod tilted_ball;
 pub mod vector;
 
+/// One instruction, where `f64::max` takes several to treat NaN specially.
+#[inline(always)]
+pub fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+#[inline(always)]
+pub fn smaller(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
 #[cfg(test)]
 fn seeded_cases() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};

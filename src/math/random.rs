@@ -7,6 +7,7 @@ use rand::rngs::SysRng;
 use rand::{Rng, RngExt, SeedableRng, TryRng};
 use rand_distr::Distribution;
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
+use serde::{Deserialize, Serialize};
 
 use super::elementary::{ln, sin_cos_of_double};
 use super::lanes::*;
@@ -21,7 +22,7 @@ pub enum Role {
     LossMean = 4,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Seed {
     root: u64,
     /// Whether a user chose the root. If not, an enclosing combiner's choice replaces it.
@@ -61,7 +62,7 @@ impl Seed {
 }
 
 /// Xoshiro256++ for single draws, and eight more of them side by side for blocks of normals.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stream {
     seed: Seed,
     role: u64,
@@ -85,10 +86,21 @@ impl Stream {
         *self = Self::new(seed, self.role);
     }
 
+    /// Whether it is in the all-zero state, which no seed leads to and which it never leaves.
+    pub fn is_stuck(&self) -> bool {
+        self.single.clone().random::<[u64; 4]>() == [0; 4]
+    }
+
     /// Uniform on [0, 1).
     #[inline(always)]
     pub fn uniform(&mut self) -> f64 {
         self.single.random()
+    }
+
+    /// Uniform on `0..count`, to within one part in 2^32.
+    #[inline(always)]
+    pub fn below(&mut self, count: u32) -> u32 {
+        ((u128::from(self.single.next_u64()) * u128::from(count)) >> 64) as u32
     }
 
     #[inline(always)]

@@ -45,7 +45,7 @@ impl System {
         unrolled!(width in [1, 2] => {
             let (pivots, rest) = self.columns[step * width..(self.size + 1) * width].split_at_mut(width);
             let pivot = flat(pivots)[step];
-            let inverse = 1.0 / if pivot > least_pivot { pivot } else { least_pivot };
+            let inverse = 1.0 / super::larger(pivot, least_pivot);
             // The pivot's row is to be divided by it, and taken from each of the others.
             for (block, lanes) in pivots.iter_mut().enumerate() {
                 lanes.store((unit_column(simd, 1.0, step, block) - lanes.load(simd)) * inverse);

@@ -32,6 +32,12 @@ pub struct Proposal {
     radius: f64,
 }
 
+impl Default for TiltedBall {
+    fn default() -> Self {
+        Self::new(1)
+    }
+}
+
 /// Sampling comes in three stages, so that those of several learners can be interleaved.
 impl TiltedBall {
     pub fn new(dim: usize) -> Self {

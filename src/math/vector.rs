@@ -37,6 +37,13 @@ pub fn scale<S: Simd>(simd: S, vector: &mut [Lanes], factor: f64) {
     }
 }
 
+/// Moves `vector` to the nearest point of the ball.
+#[inline(always)]
+pub fn project<S: Simd>(simd: S, vector: &mut [Lanes], radius: f64) {
+    let (length, limit) = (norm(simd, vector), radius * INSIDE);
+    scale(simd, vector, limit / super::larger(length, limit));
+}
+
 /// `out = factor * vector`
 #[inline(always)]
 pub fn set_scaled<S: Simd>(simd: S, out: &mut [Lanes], factor: f64, vector: &[Lanes]) {

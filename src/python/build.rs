@@ -4,16 +4,22 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::convert::*;
-use super::player::Player;
-use crate::combine::{ScaleDirection, UniformSampling};
+use super::foreign::Foreign;
+use super::player::as_native;
+use crate::combine::{IterateAdding, MOST_MEMBERS, ScaleDirection, UniformSampling};
 use crate::direction::exp_weights::{self, ExponentialWeights};
-use crate::learner::Part;
+use crate::direction::gradient_descent::OnlineGradientDescent;
+use crate::direction::perturbed_gradient::PerturbedGradient;
+use crate::learner::{Declaration, Feedback, Part};
+use crate::recipes::coin_betting::coin_betting;
 use crate::recipes::parameter_free::{self, parameter_free_bandit};
 use crate::scale::{self, Limits};
 
 pub fn build(name: &str, given: &Arguments) -> PyResult<Part> {
     Ok(match name {
-        "KT" | "ONS" => scale::by_name(&name.to_lowercase(), limits(given)?.checked()?)?,
+        "KT" | "ONS" | "FreeGrad" => {
+            scale::by_name(&name.to_lowercase(), limits(given)?.checked()?)?
+        }
         "ExponentialWeights" => {
             let settings = exp_weights::Settings {
                 dim: given.get("dim", size)?,
@@ -25,17 +31,39 @@ pub fn build(name: &str, given: &Arguments) -> PyResult<Part> {
             };
             Box::new(ExponentialWeights::new(settings, given.seed()?)?)
         }
-        "ScaleDirection" => {
-            Box::new(ScaleDirection::new(given.get("scale", part)?, given.get("direction", part)?)?)
-        }
+        "PerturbedGradient" => Box::new(PerturbedGradient::new(
+            given.get("dim", size)?,
+            given.get("eta", number)?,
+            given.seed()?,
+        )?),
+        "OnlineGradientDescent" => Box::new(OnlineGradientDescent::new(
+            given.get("dim", size)?,
+            given.optional("eta", number)?,
+            given.get("radius", number)?,
+        )?),
+        "CoinBetting" => Box::new(coin_betting(
+            given.get("dim", size)?,
+            limits(given)?,
+            &given.get("scale", text)?,
+        )?),
+        "ScaleDirection" => Box::new(ScaleDirection::new(
+            given.get("scale", scale_part)?,
+            given.get("direction", direction_part)?,
+        )?),
+        "IterateAdding" => Box::new(IterateAdding::new(given.get("learners", added_parts)?)?),
         "UniformSampling" => {
             let weights = given.optional("weights", numbers)?;
-            Box::new(UniformSampling::new(given.get("learners", parts)?, weights, given.seed()?)?)
+            Box::new(UniformSampling::new(
+                given.get("learners", sampled_parts)?,
+                weights,
+                given.seed()?,
+            )?)
         }
         "ParameterFreeBandit" => {
             let settings = parameter_free::Settings {
                 dim: given.get("dim", size)?,
-                horizon: given.get("horizon", count)?,
+                horizon: given.optional("horizon", count)?,
+                direction: &given.get("direction", text)?,
                 limits: limits(given)?,
                 scale: &given.get("scale", text)?,
                 grid: &given.get("grid", text)?,
@@ -54,12 +82,43 @@ fn limits(given: &Arguments) -> PyResult<Limits> {
     })
 }
 
-fn part(name: &str, value: &Object) -> PyResult<Part> {
-    let native = value.cast::<Player>().map_err(|_| wrong_type(name, "a learner", value))?;
-    native.get().with(|seat| Ok(seat.player.to_part()?))
+/// A copy of a native learner, or a reference to any other.
+fn part(name: &str, value: &Object, defaults: Declaration) -> PyResult<Part> {
+    match as_native(value)? {
+        Some(native) => native.get().with(|seat| Ok(seat.player.to_part()?)),
+        None => Ok(Box::new(Foreign::new(name, value, defaults)?)),
+    }
 }
 
-fn parts(name: &str, value: &Object) -> PyResult<Vec<Part>> {
+fn scale_part(name: &str, value: &Object) -> PyResult<Part> {
+    part(
+        name,
+        value,
+        Declaration { dim: 1, feedback: Feedback::Gradient, ..Declaration::default() },
+    )
+}
+
+fn direction_part(name: &str, value: &Object) -> PyResult<Part> {
+    part(name, value, Declaration { max_norm: Some(1.0), ..Declaration::default() })
+}
+
+fn sampled_parts(name: &str, value: &Object) -> PyResult<Vec<Part>> {
+    parts(name, value, Feedback::Bandit)
+}
+
+fn added_parts(name: &str, value: &Object) -> PyResult<Vec<Part>> {
+    parts(name, value, Feedback::Gradient)
+}
+
+fn parts(name: &str, value: &Object, feedback: Feedback) -> PyResult<Vec<Part>> {
     let each = value.try_iter().map_err(|_| wrong_type(name, "a list of learners", value))?;
-    each.enumerate().map(|(index, one)| part(&format!("{name}[{index}]"), &one?)).collect()
+    // One too many is enough to be refused, even from an endless iterator.
+    let members: Vec<_> = each.take(MOST_MEMBERS + 1).collect::<PyResult<_>>()?;
+    let dim = members.iter().find_map(|member| member.getattr("dim").ok()?.extract().ok());
+    let defaults = Declaration { dim: dim.unwrap_or(0), feedback, ..Declaration::default() };
+    members
+        .iter()
+        .enumerate()
+        .map(|(index, one)| part(&format!("{name}[{index}]"), one, defaults))
+        .collect()
 }

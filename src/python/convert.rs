@@ -20,6 +20,7 @@ impl From<Error> for PyErr {
         match error {
             Error::Value(message) => PyValueError::new_err(message),
             Error::Type(message) => PyTypeError::new_err(message),
+            Error::Io(error) => error.into(),
             Error::Foreign(error) => match error.downcast::<Self>() {
                 Ok(raised) => *raised,
                 Err(other) => PyValueError::new_err(other.to_string()),
@@ -121,6 +122,11 @@ pub fn read_vector(name: &str, value: &Object, dim: usize, out: &mut [Lanes]) ->
 
 pub fn new_vector<'py>(py: Python<'py>, lanes: &[Lanes], dim: usize) -> Object<'py> {
     PyArray1::from_slice(py, &flat(lanes)[..dim]).into_any()
+}
+
+/// A vector, or for a scale learner a float.
+pub fn new_action<'py>(py: Python<'py>, action: &[Lanes], dim: usize, scalar: bool) -> Object<'py> {
+    if scalar { PyFloat::new(py, action[0][0]).into_any() } else { new_vector(py, action, dim) }
 }
 
 pub fn from_fact(py: Python, fact: Fact) -> PyResult<Object> {

@@ -2,8 +2,10 @@
 
 mod build;
 mod convert;
+mod foreign;
 mod player;
 mod probes;
+mod sequences;
 mod simulate;
 
 use pyo3::prelude::*;
@@ -15,7 +17,9 @@ mod _core {
     #[pymodule_export]
     use super::probes::{instruction_set, repeat_stage, tilted_moments, tilted_samples};
     #[pymodule_export]
-    use super::simulate::{Environment, Simulation};
+    use super::sequences::{Environment, best_cuts};
+    #[pymodule_export]
+    use super::simulate::Simulation;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

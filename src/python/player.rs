@@ -1,17 +1,21 @@
 //! The base class of every native learner. Its methods are reached with no Python frame between.
 
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, TryLockError};
 
-use pyo3::exceptions::{PyAttributeError, PyRuntimeError, PyTypeError};
+use pyo3::exceptions::{PyAttributeError, PyOSError, PyRuntimeError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyTuple};
+use pyo3::types::{PyDict, PyTuple};
 
 use super::build::build;
 use super::convert::*;
+use super::foreign::Foreign;
 use crate::direction::exp_weights::ExponentialWeights;
-use crate::learner::{Fact, Feedback, Outcome, Part};
+use crate::error::Error;
+use crate::learner::{Fact, Feedback, LossFunction, Outcome, Part};
 use crate::math::lanes::{Lanes, zeros};
-use crate::player;
+use crate::{checkpoint, player};
 
 pub struct Seat {
     pub player: player::Player,
@@ -26,6 +30,26 @@ impl Seat {
     pub fn new(player: player::Player) -> Self {
         let scalar = player.learner().fact("wealth").is_some();
         Self { vector: zeros(player.declaration().dim), player, snapshot: false, scalar }
+    }
+
+    #[inline(always)]
+    pub fn act<'py>(&mut self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let dim = self.player.declaration().dim;
+        Ok(new_action(py, self.player.act()?, dim, self.scalar))
+    }
+
+    #[inline(always)]
+    pub fn update(&mut self, feedback: &Object) -> PyResult<()> {
+        let declaration = self.player.declaration();
+        let outcome = match declaration.feedback {
+            Feedback::Bandit => Outcome::Loss(number("loss", feedback)?),
+            Feedback::Gradient => {
+                read_vector("gradient", feedback, declaration.dim, &mut self.vector)?;
+                Outcome::Gradient(&self.vector)
+            }
+            Feedback::Full => Outcome::Function(LossFunction::Foreign(feedback.as_unbound())),
+        };
+        Ok(self.player.update(outcome)?)
     }
 }
 
@@ -73,8 +97,35 @@ impl Player {
     }
 }
 
-fn new_action<'py>(py: Python<'py>, action: &[Lanes], dim: usize, scalar: bool) -> Object<'py> {
-    if scalar { PyFloat::new(py, action[0][0]).into_any() } else { new_vector(py, action, dim) }
+/// The learner as a native one, unless it is none or a subclass has changed how it plays.
+pub fn as_native<'a, 'py>(value: &'a Object<'py>) -> PyResult<Option<&'a Bound<'py, Player>>> {
+    let Ok(native) = value.cast::<Player>() else { return Ok(None) };
+    for method in ["act", "update"] {
+        if !value.get_type().getattr(method)?.is(value.py().get_type::<Player>().getattr(method)?) {
+            return Ok(None);
+        }
+    }
+    Ok(Some(native))
+}
+
+/// As Python's own `open` reports it.
+fn name_the_file(py: Python, error: Error, path: &Path) -> PyErr {
+    match error {
+        Error::Io(error) if error.raw_os_error().is_some() => {
+            let code = error.raw_os_error();
+            let reason = py.import("os").and_then(|os| os.call_method1("strerror", (code,)));
+            PyOSError::new_err((code, reason.ok().map(Bound::unbind), path.as_os_str().to_owned()))
+        }
+        Error::Value(reason) => Error::Value(format!("{}: {reason}", path.display())).into(),
+        other => other.into(),
+    }
+}
+
+/// Seats the player in an empty learner of its own class, which `blank` makes from the name.
+fn dressed<'py>(blank: &Object<'py>, seat: Seat) -> PyResult<Object<'py>> {
+    let object = blank.call1((seat.player.learner().name(),))?;
+    object.cast::<Player>()?.get().sit(seat)?;
+    Ok(object)
 }
 
 #[pymethods]
@@ -87,25 +138,13 @@ impl Player {
 
     /// Return this round's action. Until `update` or `forfeit`, it stays the same.
     fn act<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.play(|seat| {
-            let dim = seat.player.declaration().dim;
-            Ok(new_action(py, seat.player.act()?, dim, seat.scalar))
-        })
+        self.play(|seat| seat.act(py))
     }
 
-    /// Learn from the last action: from its loss or, under gradient feedback, the loss's gradient.
+    /// Learn from the last action: from its loss, or else from the gradient or the loss function,
+    /// as `feedback` says.
     fn update(&self, loss: &Object) -> PyResult<()> {
-        self.play(|seat| {
-            let declaration = seat.player.declaration();
-            let outcome = match declaration.feedback {
-                Feedback::Bandit => Outcome::Loss(number("loss", loss)?),
-                Feedback::Gradient => {
-                    read_vector("gradient", loss, declaration.dim, &mut seat.vector)?;
-                    Outcome::Gradient(&seat.vector)
-                }
-            };
-            Ok(seat.player.update(outcome)?)
-        })
+        self.play(|seat| seat.update(loss))
     }
 
     /// Give up on the last action, whose loss cannot be had. A budget is charged the worst case.
@@ -134,6 +173,7 @@ impl Player {
                 "max_norm" => Some(declaration.max_norm.into()),
                 "budget" => Some(declaration.budget.into()),
                 "lipschitz" => Some(declaration.lipschitz.into()),
+                "native" => Some(learner.is_native().into()),
                 "rounds" => (!seat.snapshot).then(|| seat.player.rounds().into()),
                 "second_moment" => learner
                     .downcast::<ExponentialWeights>()
@@ -148,15 +188,32 @@ impl Player {
         )
     }
 
-    /// Read-only copies of the parts. `blank` makes an empty learner of the class with that name.
+    /// Read-only copies of the native parts, and the others themselves.
     fn _snapshots<'py>(&self, blank: &Object<'py>) -> PyResult<Vec<Object<'py>>> {
-        let parts: Vec<Part> = self.with(|seat| Ok(seat.player.learner().parts().to_vec()))?;
-        let snapshot = |part: Part| {
-            let object = blank.call1((part.name(),))?;
-            let seat = Seat { snapshot: true, ..Seat::new(player::Player::new(part)) };
-            object.cast::<Self>()?.get().sit(seat)?;
-            Ok(object)
+        let snapshot = |part: Part| match part.downcast::<Foreign>() {
+            Some(foreign) => Ok(foreign.object.bind(blank.py()).clone()),
+            None => dressed(blank, Seat { snapshot: true, ..Seat::new(player::Player::new(part)) }),
         };
-        parts.into_iter().map(snapshot).collect()
+        self.with(|seat| Ok(seat.player.snapshots()?))?.into_iter().map(snapshot).collect()
+    }
+
+    fn _encode(&self) -> PyResult<Vec<u8>> {
+        self.with(|seat| Ok(checkpoint::encode(&seat.player)?))
+    }
+
+    fn _decode(&self, bytes: &[u8]) -> PyResult<()> {
+        self.sit(Seat::new(checkpoint::decode(bytes)?))
+    }
+
+    fn _save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        let bytes = self._encode()?;
+        py.detach(|| checkpoint::write(&path, &bytes))
+            .map_err(|error| name_the_file(py, error.into(), &path))
+    }
+
+    #[staticmethod]
+    fn _load<'py>(blank: &Object<'py>, path: PathBuf) -> PyResult<Object<'py>> {
+        let loaded = blank.py().detach(|| checkpoint::decode(File::open(&path)?));
+        dressed(blank, Seat::new(loaded.map_err(|error| name_the_file(blank.py(), error, &path))?))
     }
 }

@@ -1,134 +1,26 @@
-//! Environments and arrays as sequences, and a run that Python can watch and interrupt.
+//! A run that Python can watch and interrupt.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use numpy::ndarray::ArrayView2;
+use numpy::PyArray1;
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::convert::*;
-use super::player::Player;
+use super::foreign::Foreign;
+use super::player::{Seat, as_native};
+use super::sequences::Source;
 use crate::error::within;
-use crate::learner::Fact;
-use crate::math::lanes::flat_mut;
-use crate::sim::environment;
-use crate::sim::ledger::Ledger;
-use crate::sim::run::{Run, members};
-use crate::sim::sequence::{self, Block, Sequence, block_rows};
+use crate::learner::{Declaration, Fact};
+use crate::math::lanes::*;
+use crate::player::Player;
+use crate::sim::ledger::{Ledger, Round};
+use crate::sim::run::{Run, members, new_ledger};
 
 /// How long a run goes without the GIL before it looks for Ctrl-C and reports progress.
 const PATIENCE: Duration = Duration::from_millis(50);
-
-#[pyclass(module = "driftwise._core", frozen)]
-pub struct Environment(environment::Environment);
-
-#[pymethods]
-impl Environment {
-    #[new]
-    #[pyo3(signature = (**arguments))]
-    fn new(arguments: Option<Bound<PyDict>>) -> PyResult<Self> {
-        let given = Arguments(arguments);
-        Ok(Self(environment::Environment::switching(
-            given.get("dim", size)?,
-            given.get("horizon", count)?,
-            given.get("switches", count)?,
-            given.get("edge", number)?,
-            given.seed()?,
-        )?))
-    }
-
-    #[getter]
-    fn dim(&self) -> usize {
-        self.0.dim()
-    }
-
-    #[getter]
-    fn horizon(&self) -> u64 {
-        self.0.horizon()
-    }
-
-    #[getter]
-    fn seed(&self) -> u64 {
-        self.0.seed()
-    }
-
-    fn segment_start(&self, segment: u64) -> u64 {
-        self.0.segment_start(segment)
-    }
-
-    /// The losses, or else the best actions, of rounds `start` to `stop`.
-    fn read<'py>(
-        &self,
-        losses: bool,
-        start: &Object<'py>,
-        stop: &Object<'py>,
-    ) -> PyResult<Object<'py>> {
-        let py = start.py();
-        let stop = within("stop", count("stop", stop)?, 0..=self.0.horizon())?;
-        let start = within("start", count("start", start)?, 0..=stop)?;
-        // NumPy raises MemoryError where Rust would abort.
-        let array = py.import("numpy")?.call_method1("empty", ((stop - start, self.0.dim()),))?;
-        let mut rows = array.cast::<PyArray2<f64>>()?.try_readwrite()?;
-        let (pick, out) = (if losses { Block::row } else { Block::best }, rows.as_slice_mut()?);
-        py.detach(|| sequence::read(&self.0, start, pick, out));
-        Ok(array)
-    }
-}
-
-/// Read in place, whatever its strides.
-impl<T: Element + Copy + Into<f64>> Sequence for ArrayView2<'_, T> {
-    fn dim(&self) -> usize {
-        self.ncols()
-    }
-
-    fn horizon(&self) -> u64 {
-        self.nrows() as u64
-    }
-
-    fn fill(&self, index: u64, len: usize, block: &mut Block) {
-        let first = index as usize * block_rows(self.ncols());
-        for (row, out) in (first..first + len).zip(block.rows.chunks_exact_mut(block.width)) {
-            let (row, out) = (self.row(row), flat_mut(out).iter_mut());
-            match row.as_slice() {
-                Some(entries) => out.zip(entries).for_each(|(out, &entry)| *out = entry.into()),
-                None => out.zip(row).for_each(|(out, &entry)| *out = entry.into()),
-            }
-        }
-    }
-}
-
-enum Source<'py> {
-    Environment(environment::Environment),
-    Doubles(PyReadonlyArray2<'py, f64>),
-    Singles(PyReadonlyArray2<'py, f32>),
-}
-
-impl<'py> Source<'py> {
-    fn new(name: &str, value: &Object<'py>) -> PyResult<Self> {
-        if let Ok(environment) = value.cast::<Environment>() {
-            return Ok(Self::Environment(environment.get().0.clone()));
-        }
-        let array = real_array(name, value)?;
-        if let Ok(singles) = array.cast::<PyArray2<f32>>() {
-            return Ok(Self::Singles(singles.try_readonly()?));
-        }
-        match array.cast::<PyArray2<f64>>() {
-            Ok(doubles) => Ok(Self::Doubles(doubles.try_readonly()?)),
-            Err(_) => Err(wrong_shape(name, "of shape (rounds, dim)", &array)),
-        }
-    }
-
-    fn sequence(&self) -> Box<dyn Sequence + '_> {
-        match self {
-            Self::Environment(environment) => Box::new(environment.clone()),
-            Self::Doubles(array) => Box::new(array.as_array()),
-            Self::Singles(array) => Box::new(array.as_array()),
-        }
-    }
-}
 
 /// Holds the score, so that it outlives whatever stops the run.
 #[pyclass(module = "driftwise._core")]
@@ -146,11 +38,11 @@ impl Simulation {
         Self::default()
     }
 
-    /// Calls `report(done, planned)` now and then.
+    /// Plays a sequence of loss vectors, and calls `report(done, planned)` now and then.
     #[pyo3(signature = (learner, report, /, **arguments))]
     fn run<'py>(
         &mut self,
-        learner: &Bound<'py, Player>,
+        learner: &Object<'py>,
         report: &Object<'py>,
         arguments: Option<Bound<'py, PyDict>>,
     ) -> PyResult<()> {
@@ -158,29 +50,69 @@ impl Simulation {
         let (losses, comparator) =
             (given.get("losses", Source::new)?, given.optional("comparator", Source::new)?);
         let (losses, comparator) = (losses.sequence(), comparator.as_ref().map(Source::sequence));
-        self.start = given.get("start", count)?;
+        let start = given.get("start", count)?;
         let end = given
             .optional("rounds", count)?
-            .map_or(losses.horizon(), |rounds| self.start.saturating_add(rounds));
-        learner.get().play(|seat| {
-            let player = &mut seat.player;
-            let mut run = Run::new(player, &*losses, comparator.as_deref(), self.start..end)?;
-            self.steps = members(player.learner())
-                .iter()
-                .map(|member| {
-                    ["eta", "guard"].map(|name| member.find_fact(name).unwrap_or(Fact::Absent))
-                })
-                .collect();
+            .map_or(losses.horizon(), |rounds| start.saturating_add(rounds));
+        with_seat(learner, losses.dim(), |Seat { player, .. }| {
+            let mut run = Run::new(player, &*losses, comparator.as_deref(), start..end)?;
+            let native = player.learner().is_native();
             let mut play = || loop {
-                py.detach(|| run.advance(player, PATIENCE))?;
+                let mut advance = || run.advance(player, PATIENCE);
+                if native { py.detach(advance) } else { advance() }?;
                 if run.is_finished() {
                     return Ok(());
                 }
                 py.check_signals()?;
-                report.call1((run.ledger.rounds, end - self.start))?;
+                report.call1((run.ledger.rounds, end - start))?;
             };
             let ended = play();
-            self.ledger = Some(run.ledger);
+            self.keep(player, start, run.ledger);
+            ended
+        })
+    }
+
+    /// Plays against `answer(round, action)`, which gives the loss, the feedback, the comparator
+    /// or None, and the comparator's loss.
+    fn run_against(
+        &mut self,
+        learner: &Object,
+        report: &Object,
+        answer: &Object,
+        start: &Object,
+        rounds: &Object,
+    ) -> PyResult<()> {
+        let (py, start, rounds) = (learner.py(), count("start", start)?, count("rounds", rounds)?);
+        with_seat(learner, 0, |seat| {
+            let dim = seat.player.declaration().dim;
+            let (mut ledger, mut comparator) =
+                (new_ledger(&seat.player, rounds, false), zeros(dim));
+            let mut reported = Instant::now();
+            let ended = (start..start.saturating_add(rounds)).try_for_each(|round| {
+                let (loss, feedback, given, given_loss): (Object, Object, Option<Object>, Object) =
+                    answer.call1((round, seat.act(py)?))?.extract()?;
+                let finite = |name, value| -> PyResult<_> {
+                    Ok(within(name, number(name, value)?, -1e280..=1e280)?)
+                };
+                let (loss, given_loss) =
+                    (finite("loss", &loss)?, finite("the comparator's loss", &given_loss)?);
+                if let Some(given) = given {
+                    read_vector("comparator", &given, dim, &mut comparator)?;
+                    Declaration::default().check_gradient("comparator", &comparator)?;
+                }
+                seat.update(&feedback)?;
+                vectorized!(simd => ledger.follow(simd, &comparator));
+                ledger.enter(
+                    Round { loss, expected_loss: 0.0, trace: seat.player.trace() },
+                    given_loss,
+                );
+                if reported.elapsed() > PATIENCE {
+                    reported = Instant::now();
+                    report.call1((ledger.rounds, rounds))?;
+                }
+                Ok(())
+            });
+            self.keep(&seat.player, start, ledger);
             ended
         })
     }
@@ -224,4 +156,27 @@ impl Simulation {
         score.set_item("members", members.collect::<PyResult<Vec<_>>>()?)?;
         Ok(score)
     }
+}
+
+impl Simulation {
+    fn keep(&mut self, player: &Player, start: u64, ledger: Ledger) {
+        let members = members(player.learner()).into_iter();
+        let steps = members.map(|member| {
+            ["eta", "guard"].map(|name| member.find_fact(name).unwrap_or(Fact::Absent))
+        });
+        *self = Self { ledger: Some(ledger), start, steps: steps.collect() };
+    }
+}
+
+/// A learner written in Python gets a seat for the length of the call.
+fn with_seat(
+    learner: &Object,
+    dim: usize,
+    call: impl FnOnce(&mut Seat) -> PyResult<()>,
+) -> PyResult<()> {
+    if let Some(native) = as_native(learner)? {
+        return native.get().play(call);
+    }
+    let foreign = Foreign::new("learner", learner, Declaration { dim, ..Declaration::default() })?;
+    call(&mut Seat::new(Player::new(Box::new(foreign))))
 }

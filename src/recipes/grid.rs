@@ -33,3 +33,18 @@ pub fn trimmed(dim: usize, horizon: u64) -> Vec<Step> {
 fn halving(largest: f64, smallest: f64) -> impl Iterator<Item = f64> {
     successors(Some(largest), move |&eta| (eta > smallest).then_some(eta / 2.0))
 }
+
+/// For perturbed gradient descent: from 1 / sqrt(d) past 1 / sqrt(2 d T).
+pub fn gradient(dim: usize, horizon: u64) -> Vec<Step> {
+    let largest = 1.0 / (dim as f64).sqrt();
+    halving(largest, largest / (2.0 * horizon as f64).sqrt())
+        .map(|eta| Step { eta, guard: false })
+        .collect()
+}
+
+/// How often to sample each step of a grid deep enough for any horizon: equally for the first
+/// eight, or down to the second guarded step, and then like 1 / 2, 1 / 3 and so on.
+pub fn anytime_weights(steps: &[Step]) -> Vec<f64> {
+    let flat = steps.iter().position(|step| step.guard).map_or(0, |first| first + 2).max(8);
+    (1..=steps.len()).map(|rank| 1.0 / (1 + rank.saturating_sub(flat)) as f64).collect()
+}

@@ -1,16 +1,19 @@
 //! Named learners that are only assemblies of parts.
 
+pub mod coin_betting;
 pub mod grid;
 pub mod parameter_free;
 
 use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::learner::{Declaration, Fact, Learner, Outcome, Part, Trace};
 use crate::math::lanes::Lanes;
 
 /// An assembly, under the name and with the settings that the user knows it by.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Recipe {
     name: String,
     settings: BTreeMap<String, Fact>,
@@ -28,6 +31,7 @@ impl Recipe {
     }
 }
 
+#[typetag::serde]
 impl Learner for Recipe {
     fn name(&self) -> &str {
         &self.name
@@ -56,6 +60,10 @@ impl Learner for Recipe {
 
     fn fact(&self, name: &str) -> Option<Fact> {
         self.settings.get(name).cloned()
+    }
+
+    fn check(&mut self) -> Result<()> {
+        Ok(())
     }
 
     fn trace(&self, play: &[Lanes]) -> Trace {

@@ -13,24 +13,38 @@
 //! losses never exceeds the budget. Cash is a plain float: near 1e100, the rounding error of a
 //! logarithm would be real money.
 
-use crate::error::{MAGNITUDES, NORMS, Result, within};
-use crate::learner::{Declaration, Fact, Feedback, Learner, Outcome, Part, SLACK, Trace};
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use super::{free_grad::FreeGrad, kt::Kt, ons::Ons};
+use crate::error::{MAGNITUDES, MOST_ROUNDS, NORMS, Result, ensure, within};
+use crate::learner::{Declaration, Fact, Feedback, Learner, Outcome, SLACK, Trace};
 use crate::math::lanes::Lanes;
+use crate::math::{larger, smaller};
 
 /// Charged on every play, as a fraction of its worst loss, for rounding on the way here.
 const ROUNDING_FEE: f64 = 1.0 / (1_u64 << 40) as f64;
 
+/// Where a sum of one small number a round must lie.
+pub const COUNTS: RangeInclusive<f64> = 0.0..=1e20;
+
 /// A betting strategy, on gradients scaled into [-1, 1].
 pub trait Rule: Clone + Default + Send + Sync + 'static {
-    const NAME: &str;
-
     /// The signed fraction of wealth to bet, inside (-1, 1).
     fn fraction(&self) -> f64;
 
+    /// What that is a fraction of.
+    fn capital(&self, wealth: f64, _initial: f64) -> f64 {
+        wealth
+    }
+
     fn observe(&mut self, gradient: f64);
+
+    fn is_valid(&self) -> bool;
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
     pub budget: f64,
     pub lipschitz: f64,
@@ -51,7 +65,7 @@ impl Limits {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bettor<R> {
     rule: R,
     limits: Limits,
@@ -70,27 +84,22 @@ const FLOOR: usize = 1;
 
 impl<R: Rule> Bettor<R> {
     /// The limits must be [`Limits::checked`], or a share of such limits.
-    pub fn part(limits: Limits) -> Result<Part> {
-        let half = limits.budget / 2.0;
-        let rule = R::default();
-        Ok(Box::new(Self {
-            rule,
-            limits,
-            wealth: half,
-            cash: half,
-            reserved: 0.0,
-            open: 0,
-            settled: 0,
-        }))
+    pub fn new(limits: Limits) -> Self {
+        let (rule, half) = (R::default(), limits.budget / 2.0);
+        Self { rule, limits, wealth: half, cash: half, reserved: 0.0, open: 0, settled: 0 }
     }
 
     /// The scale, the bet and the floor of a play that follows `earlier` others.
     #[inline(always)]
     fn size(&self, free_cash: f64, earlier: u64) -> (f64, f64, f64) {
-        let bet = self.rule.fraction() * self.wealth.min(free_cash);
-        let n = earlier as f64 + 1.0;
+        let capital = self.rule.capital(self.wealth, self.limits.budget / 2.0);
+        let bet = self.rule.fraction() * smaller(capital, free_cash);
+        let n = earlier as i64 as f64 + 1.0;
         let floor = self.limits.budget / (2.0 * n * (n + 1.0));
-        let magnitude = (bet.abs().max(floor) / self.limits.unit_loss()).min(self.limits.max_norm);
+        let magnitude = smaller(
+            larger(bet.abs(), floor) * (1.0 / self.limits.unit_loss()),
+            self.limits.max_norm,
+        );
         // Adding zero turns -0 into +0.
         (magnitude.copysign(bet + 0.0), bet, floor)
     }
@@ -102,51 +111,40 @@ impl<R: Rule> Bettor<R> {
 
     #[inline(always)]
     fn stake(&self, bet: f64) -> f64 {
-        bet.abs().min(self.ceiling())
+        smaller(bet.abs(), self.ceiling())
     }
 }
 
 /// Below any real number that rounds to `amount`, unless that would make it negative.
 #[inline(always)]
 fn rounded_down(amount: f64) -> f64 {
-    (amount * (1.0 - 2.0 * f64::EPSILON)).max(0.0)
+    larger(amount * (1.0 - 2.0 * f64::EPSILON), 0.0)
 }
 
-impl<R: Rule> Learner for Bettor<R> {
-    fn name(&self) -> &str {
-        R::NAME
-    }
+#[inline(always)]
+fn rounded_up(amount: f64) -> f64 {
+    amount * (1.0 + 2.0 * f64::EPSILON)
+}
 
-    fn declaration(&self) -> Declaration {
-        Declaration {
-            dim: 1,
-            feedback: Feedback::Gradient,
-            max_norm: Some(self.limits.max_norm),
-            budget: Some(self.limits.budget),
-            lipschitz: Some(self.limits.lipschitz),
-            play_len: 2,
-        }
-    }
-
-    fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
-        let free_cash = (self.cash - self.reserved).max(0.0);
+impl<R: Rule> Bettor<R> {
+    #[inline(always)]
+    fn place_bet(&mut self, play: &mut [Lanes]) {
+        let free_cash = larger(self.cash - self.reserved, 0.0);
         let (scale, bet, floor) = self.size(free_cash, self.settled + self.open);
-        self.reserved = (self.reserved + self.stake(bet)) * (1.0 + 2.0 * f64::EPSILON);
+        self.reserved = rounded_up(self.reserved + self.stake(bet));
         self.open += 1;
-        play[0] = Lanes::ZERO;
-        (play[0][0], play[1][BET], play[1][FLOOR]) = (scale, bet, floor);
-        Ok(())
+        (play[0], play[1][BET], play[1][FLOOR]) = (Lanes::first(scale), bet, floor);
     }
 
-    fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
+    #[inline(always)]
+    fn settle_bet(&mut self, play: &[Lanes], outcome: Outcome) {
         let (scale, bet, floor) = (play[0][0], play[1][BET], play[1][FLOOR]);
-        self.open -= 1;
-        self.reserved = match self.open {
-            0 => 0.0,
-            _ => (self.reserved - self.stake(bet)) * (1.0 + 2.0 * f64::EPSILON),
-        };
+        self.open = self.open.saturating_sub(1);
+        self.reserved =
+            if self.open == 0 { 0.0 } else { rounded_up(self.reserved - self.stake(bet)) };
         let slope = match outcome {
             Outcome::Gradient(gradient) => gradient[0][0],
+            Outcome::Cancelled => return,
             _ => (self.limits.lipschitz * SLACK).copysign(scale),
         };
         self.settled += 1;
@@ -155,22 +153,66 @@ impl<R: Rule> Learner for Bettor<R> {
         self.cash = rounded_down(rounded_down(self.cash + floor) - debit);
 
         let won_at_ceiling = (bet.abs() > self.ceiling()) & (slope * bet < 0.0);
-        let gradient = slope * f64::from(u8::from(!won_at_ceiling)) / unit_loss;
+        let gradient = slope * f64::from(u8::from(!won_at_ceiling)) * (1.0 / unit_loss);
         self.wealth -= gradient * bet;
         self.rule.observe(gradient);
+    }
+
+    fn check_accounts(&self) -> Result<()> {
+        within("budget", self.limits.budget, 1e-60..=*MAGNITUDES.end())?;
+        Limits { budget: 1.0, ..self.limits }.checked()?;
+        for amount in [self.wealth, self.cash, self.reserved] {
+            within("an account", amount, 0.0..=1e250)?;
+        }
+        within("plays", self.open.max(self.settled), 0..=MOST_ROUNDS)?;
+        ensure!(self.rule.is_valid(), "a betting rule is out of range");
         Ok(())
-    }
-
-    fn mean(&self, out: &mut [Lanes]) -> Result<()> {
-        out[0][0] = self.size(self.cash, self.settled).0;
-        Ok(())
-    }
-
-    fn fact(&self, name: &str) -> Option<Fact> {
-        (name == "wealth").then(|| self.trace(&[]).wealth.into())
-    }
-
-    fn trace(&self, _play: &[Lanes]) -> Trace {
-        Trace { wealth: Some(self.wealth.min(self.cash)), ..Trace::default() }
     }
 }
+
+/// Checkpoints know learners by name, so each rule needs an implementation of its own.
+macro_rules! learner_for {
+    ($($rule:ty => $name:tt),+) => {$(
+        #[typetag::serde(name = $name)]
+        impl Learner for Bettor<$rule> {
+            fn declaration(&self) -> Declaration {
+                Declaration {
+                    dim: 1,
+                    feedback: Feedback::Gradient,
+                    max_norm: Some(self.limits.max_norm),
+                    budget: Some(self.limits.budget),
+                    lipschitz: Some(self.limits.lipschitz),
+                    play_len: 2,
+                }
+            }
+
+            fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
+                self.place_bet(play);
+                Ok(())
+            }
+
+            fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
+                self.settle_bet(play, outcome);
+                Ok(())
+            }
+
+            fn mean(&self, out: &mut [Lanes]) -> Result<()> {
+                out[0] = Lanes::first(self.size(self.cash, self.settled).0);
+                Ok(())
+            }
+
+            fn fact(&self, name: &str) -> Option<Fact> {
+                (name == "wealth").then(|| self.trace(&[]).wealth.into())
+            }
+
+            fn check(&mut self) -> Result<()> {
+                self.check_accounts()
+            }
+
+            fn trace(&self, _play: &[Lanes]) -> Trace {
+                Trace { wealth: Some(smaller(self.wealth, self.cash)), ..Trace::default() }
+            }
+        }
+    )+};
+}
+learner_for!(Kt => "KT", Ons => "ONS", FreeGrad => "FreeGrad");

@@ -1,8 +1,10 @@
 //! The Krichevsky-Trofimov bettor (Orabona and Pal, 2016): bet the mean of the past wins.
 
-use super::Rule;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default)]
+use super::bettor::{COUNTS, Rule};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Kt {
     /// Minus the sum of the gradients.
     winnings: f64,
@@ -10,8 +12,6 @@ pub struct Kt {
 }
 
 impl Rule for Kt {
-    const NAME: &str = "KT";
-
     fn fraction(&self) -> f64 {
         self.winnings / (self.rounds + 1.0)
     }
@@ -19,5 +19,9 @@ impl Rule for Kt {
     fn observe(&mut self, gradient: f64) {
         self.winnings -= gradient;
         self.rounds += 1.0;
+    }
+
+    fn is_valid(&self) -> bool {
+        COUNTS.contains(&self.rounds) && self.winnings.abs() <= self.rounds
     }
 }

@@ -1,19 +1,23 @@
 //! Scale learners: one-dimensional learners that bet a fraction of their wealth.
 
 mod bettor;
+mod free_grad;
 mod kt;
 mod ons;
 
-pub use bettor::{Bettor, Limits, Rule};
-pub use kt::Kt;
-pub use ons::Ons;
+pub use bettor::Limits;
 
 use crate::error::{Result, one_of};
 use crate::learner::Part;
+use bettor::Bettor;
 
 /// The scale learner that users call `name`.
 pub fn by_name(name: &str, limits: Limits) -> Result<Part> {
-    type Make = fn(Limits) -> Result<Part>;
-    let make: [(_, Make); _] = [("ons", Bettor::<Ons>::part), ("kt", Bettor::<Kt>::part)];
-    one_of("scale", name, &make)?(limits)
+    type Make = fn(Limits) -> Part;
+    let make: [(_, Make); _] = [
+        ("ons", |limits| Box::new(Bettor::<ons::Ons>::new(limits))),
+        ("kt", |limits| Box::new(Bettor::<kt::Kt>::new(limits))),
+        ("freegrad", |limits| Box::new(Bettor::<free_grad::FreeGrad>::new(limits))),
+    ];
+    Ok(one_of("scale", name, &make)?(limits))
 }

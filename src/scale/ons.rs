@@ -2,12 +2,14 @@
 //!
 //! Its regret grows with the sum of squared gradients, where KT's grows with their number.
 
-use super::Rule;
+use serde::{Deserialize, Serialize};
+
+use super::bettor::{COUNTS, Rule};
 
 /// 2 / (2 - ln 3)
 const STEP: f64 = 2.0 / (2.0 - 1.098_612_288_668_109_8);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ons {
     fraction: f64,
     /// The sum of the squared derivatives of log-wealth.
@@ -15,16 +17,19 @@ pub struct Ons {
 }
 
 impl Rule for Ons {
-    const NAME: &str = "ONS";
-
     fn fraction(&self) -> f64 {
         self.fraction
     }
 
     fn observe(&mut self, gradient: f64) {
-        let derivative = gradient / (1.0 - gradient * self.fraction);
-        self.curvature += derivative * derivative;
-        self.fraction =
-            (self.fraction - STEP * derivative / (1.0 + self.curvature)).clamp(-0.5, 0.5);
+        // The derivative is gradient / growth. Written so, neither division waits for the other.
+        let (growth, square) = (1.0 - gradient * self.fraction, gradient * gradient);
+        let step = STEP * gradient * growth / ((1.0 + self.curvature) * (growth * growth) + square);
+        self.curvature += square / (growth * growth);
+        self.fraction = (self.fraction - step).clamp(-0.5, 0.5);
+    }
+
+    fn is_valid(&self) -> bool {
+        COUNTS.contains(&self.curvature) && self.fraction.abs() <= 0.5
     }
 }

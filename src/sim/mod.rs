@@ -1,6 +1,7 @@
 //! Playing a learner against a sequence of losses, and keeping the score.
 
 pub mod environment;
+pub mod hindsight;
 pub mod ledger;
 mod pooled;
 pub mod run;

@@ -36,6 +36,15 @@ pub fn members(learner: &dyn Learner) -> Vec<&dyn Learner> {
     }
 }
 
+pub fn new_ledger(player: &Player, planned: u64, hindsight: bool) -> Ledger {
+    let wealth = |member: &&dyn Learner| match member.find_fact("wealth") {
+        Some(Fact::Number(wealth)) => Some(wealth),
+        _ => None,
+    };
+    let wealths: Vec<_> = members(player.learner()).iter().map(wealth).collect();
+    Ledger::new(player.declaration().dim, planned, &wealths, hindsight)
+}
+
 /// A pool reads this many blocks ahead, so that each member has many rounds to play in a row.
 fn blocks_ahead(dim: usize) -> usize {
     (256 / block_rows(dim)).min((1 << 17) / width(dim)).max(16)
@@ -79,11 +88,6 @@ impl<'a> Run<'a> {
                 rounds.end
             );
         }
-        let wealth = |member: &&dyn Learner| match member.find_fact("wealth") {
-            Some(Fact::Number(wealth)) => Some(wealth),
-            _ => None,
-        };
-        let wealths: Vec<_> = members(player.learner()).iter().map(wealth).collect();
         let hindsight = comparator.is_none() && losses.edge().is_none();
         Ok(Self {
             losses,
@@ -93,7 +97,7 @@ impl<'a> Run<'a> {
             comparator_blocks: Vec::new(),
             places: Vec::new(),
             pooled: Pooled::default(),
-            ledger: Ledger::new(dim, rounds.end - rounds.start, &wealths, hindsight),
+            ledger: new_ledger(player, rounds.end - rounds.start, hindsight),
             rounds,
         })
     }
@@ -107,7 +111,8 @@ impl<'a> Run<'a> {
     pub fn advance(&mut self, player: &mut Player, patience: Duration) -> Result<()> {
         let started = Instant::now();
         while !self.is_finished() && started.elapsed() < patience {
-            let pooled = as_pool(player.learner()).is_some() && !player.is_pending();
+            let pooled =
+                as_pool(player.learner()).is_some_and(Learner::is_native) && !player.is_pending();
             let admitted = self.read_ahead(
                 player.declaration(),
                 if pooled { blocks_ahead(self.losses.dim()) } else { 1 },

@@ -10,6 +10,10 @@
 //!
 //! No survivor ever loses weight, which is what the regret bound needs.
 
+mod saved;
+
+use serde::{Deserialize, Serialize};
+
 use crate::math::bessel::BesselRatios;
 use crate::math::elementary::{exp, ln};
 use crate::math::lanes::*;
@@ -62,9 +66,10 @@ impl Block {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "saved::Saved", try_from = "saved::Saved")]
 pub struct Mixture {
-    dim: usize,
+    pub dim: usize,
     /// Components are in no order.
     len: usize,
     youngest: usize,
@@ -80,7 +85,13 @@ pub struct Mixture {
 
 impl Mixture {
     pub fn uniform(dim: usize) -> Self {
-        let mut mixture = Self {
+        let mut mixture = Self::empty(dim);
+        vectorized!(simd => mixture.give_birth(simd, 0, 1.0));
+        mixture
+    }
+
+    fn empty(dim: usize) -> Self {
+        Self {
             dim,
             len: 0,
             youngest: 0,
@@ -91,9 +102,7 @@ impl Mixture {
             tilts_squared: Vec::new(),
             scratch: Vec::new(),
             ratios: BesselRatios::new(dim),
-        };
-        vectorized!(simd => mixture.give_birth(simd, 0, 1.0));
-        mixture
+        }
     }
 
     #[inline(always)]
@@ -274,8 +283,8 @@ impl Mixture {
         self.tilts.clear_row(simd, slot);
         self.tilts_squared[block].set(simd, lane, 0.0);
         let isotropic = 1.0 / (self.dim as f64 + 2.0);
-        let expiry = self.births + (1 << self.births.trailing_zeros());
-        let newborn = [weight, 0.0, 0.0, isotropic, 0.0, self.births as f64, expiry as f64];
+
+        let newborn = [weight, 0.0, 0.0, isotropic, 0.0, self.births as f64, expiry(self.births)];
         self.blocks[block].replace(simd, lane, newborn);
     }
 
@@ -336,4 +345,9 @@ impl Mixture {
         let tilt = |index| flat(self.tilts.row(index))[..self.dim].to_vec();
         self.oldest_first().into_iter().map(tilt).collect()
     }
+}
+
+#[inline(always)]
+fn expiry(birth: u64) -> f64 {
+    (birth + (1 << birth.trailing_zeros())) as f64
 }

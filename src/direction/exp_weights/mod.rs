@@ -10,7 +10,9 @@
 mod mixture;
 pub mod round;
 
-use crate::error::{DIMS, MAGNITUDES, Result, ensure, within};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{DIMS, MAGNITUDES, MOST_ROUNDS, Result, ensure, within};
 use crate::learner::{Declaration, Fact, Feedback, Learner, Outcome};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
@@ -21,7 +23,7 @@ use round::Turn;
 
 pub const DEFAULT_COMPONENTS: usize = 16;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Settings {
     pub dim: usize,
     pub eta: f64,
@@ -58,10 +60,11 @@ impl Settings {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ExponentialWeights {
     settings: Settings,
     mixture: Mixture,
+    #[serde(skip)]
     ball: TiltedBall,
     stream: Stream,
     updates: u64,
@@ -82,11 +85,8 @@ impl ExponentialWeights {
     }
 }
 
+#[typetag::serde]
 impl Learner for ExponentialWeights {
-    fn name(&self) -> &str {
-        "ExponentialWeights"
-    }
-
     fn declaration(&self) -> Declaration {
         Declaration {
             dim: self.settings.dim,
@@ -130,6 +130,14 @@ impl Learner for ExponentialWeights {
             "tilts" => self.mixture.tilts().into(),
             _ => return None,
         })
+    }
+
+    fn check(&mut self) -> Result<()> {
+        self.settings.check()?;
+        ensure!(self.mixture.dim == self.settings.dim, "the tilts have the wrong length");
+        within("updates", self.updates, 0..=MOST_ROUNDS)?;
+        self.ball = TiltedBall::new(self.settings.dim);
+        Ok(())
     }
 
     fn stream_mut(&mut self) -> Option<&mut Stream> {

@@ -29,7 +29,7 @@ impl ExponentialWeights {
         let needed = if guard { eta * lipschitz / 2.0 } else { 0.0 } + LEAST_EIGENVALUE;
         let per_weight = 1.0 / self.mixture.total;
         let ridge = self.mixture.weighted_isotropic(simd) * per_weight;
-        let shortfall = if needed > ridge { needed - ridge } else { 0.0 };
+        let shortfall = crate::math::larger(needed - ridge, 0.0);
         let exploration = shortfall / (1.0 / dim as f64 - ridge);
         Law { exploration, per_weight: (1.0 - exploration) * per_weight, ridge: ridge + shortfall }
     }

@@ -1,0 +1,23 @@
+"""Timing for the scripts here. Rivals are timed in turn, so that noise falls on all alike."""
+
+import time
+from statistics import median
+
+import driftwise as dw
+
+
+def seconds(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def race(*works, repeats=5):
+    """The median seconds that each takes."""
+    laps = [[seconds(work) for work in works] for _ in range(repeats)]
+    return [median(times) for times in zip(*laps, strict=True)]
+
+
+def run(make, losses, **options):
+    """The work of playing a new learner against the losses, on one thread."""
+    return lambda: dw.simulate(make(), losses, progress=False, **options)

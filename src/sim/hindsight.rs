@@ -1,0 +1,191 @@
+//! The best comparator with at most S switches, in hindsight.
+//!
+//! The best unit vector for a stretch of rounds gains the norm of their summed losses, so the job
+//! is to place the cuts. Dynamic programming does so exactly among a grid of candidates, which on a
+//! short run is every round. On a long one each cut is then moved to the best round between its
+//! neighbours. When there are too many switches for that to be quick, neighbouring stretches are
+//! merged greedily in place of the dynamic program.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::sequence::{Block, Sequence, locate};
+use crate::error::Result;
+use crate::learner::Declaration;
+use crate::math::lanes::*;
+use crate::math::vector::{add_scaled, distance, norm};
+
+/// About how many operations the dynamic program may take.
+const EFFORT: usize = 4_000_000_000;
+const MOST_SWEEPS: usize = 8;
+
+pub struct Cuts {
+    /// The first round of each stretch.
+    pub starts: Vec<usize>,
+    /// The sum of the losses on each, end to end.
+    pub sums: Vec<f64>,
+    /// The best comparator gains at most this much more.
+    pub gap: f64,
+}
+
+/// Row t is the sum of the first t loss vectors.
+struct Prefixes {
+    rows: Vec<Lanes>,
+    width: usize,
+}
+
+impl Prefixes {
+    #[inline(always)]
+    fn row(&self, round: usize) -> &[Lanes] {
+        &self.rows[round * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    fn gain<S: Simd>(&self, simd: S, from: usize, to: usize) -> f64 {
+        distance(simd, self.row(from), self.row(to))
+    }
+}
+
+pub fn best_cuts(losses: &dyn Sequence, switches: usize) -> Result<Cuts> {
+    let (dim, horizon) = (losses.dim(), losses.horizon() as usize);
+    let stretches = switches.saturating_add(1).min(horizon);
+    let (prefixes, longest, total_length) = sum_up(losses)?;
+    let affordable = (EFFORT / (stretches + dim)).isqrt().min(8192).min(horizon);
+    let programmed = affordable == horizon || affordable >= 4 * stretches;
+    let cells = if programmed { affordable } else { (16 * stretches).min(horizon) };
+    let grid: Vec<usize> = (0..=cells).map(|cell| cell * horizon / cells).collect();
+
+    let (cuts, gain) = vectorized!(simd => {
+        let mut cuts = match programmed {
+            true => program(simd, &prefixes, &grid, stretches),
+            false => merge(simd, &prefixes, &grid, stretches),
+        };
+        refine(simd, &prefixes, &mut cuts);
+        let mut gain = 0.0;
+        for pair in cuts.windows(2) {
+            gain += prefixes.gain(simd, pair[0], pair[1]);
+        }
+        (cuts, gain)
+    });
+    // Moving a best cut to the nearest candidate puts half a cell's rounds on the wrong side.
+    let misplaced = (stretches - 1) * (horizon.div_ceil(cells) / 2);
+    let grid_gap = if programmed { 2.0 * longest * misplaced as f64 } else { f64::INFINITY };
+    let sum = |pair: &[usize]| {
+        let (from, to) = (flat(prefixes.row(pair[0])), flat(prefixes.row(pair[1])));
+        to.iter().zip(from).take(dim).map(|(to, from)| to - from)
+    };
+    Ok(Cuts {
+        sums: cuts.windows(2).flat_map(sum).collect(),
+        starts: cuts[..cuts.len() - 1].to_vec(),
+        gap: grid_gap.min(total_length - gain).max(0.0),
+    })
+}
+
+/// Also gives the longest loss vector and the sum of their lengths.
+fn sum_up(losses: &dyn Sequence) -> Result<(Prefixes, f64, f64)> {
+    let (dim, horizon) = (losses.dim(), losses.horizon());
+    let (mut block, mut sum, mut rows) = (Block::new(dim), zeros(dim), zeros(dim));
+    rows.reserve_exact(horizon as usize * block.width);
+    let (mut round, mut longest, mut total_length) = (0, 0.0_f64, 0.0);
+    while round < horizon {
+        let (index, filled) = locate(dim, round, horizon);
+        losses.fill(index, filled.end, &mut block);
+        for row in filled.map(|row| block.row(row)) {
+            if !vectorized!(simd => Declaration::default().admits(simd, row)) {
+                return Err(Declaration::default().refusal(&format!("row {round} of losses"), row));
+            }
+            let length = vectorized!(simd => {
+                add_scaled(simd, &mut sum, 1.0, row);
+                norm(simd, row)
+            });
+            rows.extend_from_slice(&sum);
+            (round, longest, total_length) =
+                (round + 1, longest.max(length), total_length + length);
+        }
+    }
+    Ok((Prefixes { rows, width: block.width }, longest, total_length))
+}
+
+/// The best cuts among `grid`, ends included.
+#[inline(always)]
+fn program<S: Simd>(simd: S, prefixes: &Prefixes, grid: &[usize], stretches: usize) -> Vec<usize> {
+    let none = vec![Lanes([f64::NEG_INFINITY; LANES]); width(grid.len())];
+    // best[s][j] is the most that s stretches can gain up to grid[j]. A cut never costs anything.
+    let (mut best, mut gains) = (vec![none.clone(); stretches + 1], none);
+    best[0][0][0] = 0.0;
+    for (end, &to) in grid.iter().enumerate().skip(1) {
+        for (gain, &from) in flat_mut(&mut gains).iter_mut().zip(&grid[..end]) {
+            *gain = prefixes.gain(simd, from, to);
+        }
+        for count in 1..=stretches.min(end) {
+            let mut most = splat(simd, f64::NEG_INFINITY);
+            for (before, gain) in best[count - 1].iter().zip(&gains[..width(end)]) {
+                most = most.max(before.load(simd) + gain.load(simd));
+            }
+            flat_mut(&mut best[count])[end] = most.reduce_max();
+        }
+    }
+    let mut end = grid.len() - 1;
+    let mut cuts = vec![grid[end]];
+    for before in best[..stretches].iter().rev() {
+        let mut choice = (f64::NEG_INFINITY, 0);
+        for (start, so_far) in flat(before)[..end].iter().enumerate() {
+            let total = so_far + prefixes.gain(simd, grid[start], grid[end]);
+            choice = if total > choice.0 { (total, start) } else { choice };
+        }
+        end = choice.1;
+        cuts.push(grid[end]);
+    }
+    cuts.reverse();
+    cuts
+}
+
+/// Removes, again and again, the cut that is worth least.
+#[inline(always)]
+fn merge<S: Simd>(simd: S, prefixes: &Prefixes, grid: &[usize], stretches: usize) -> Vec<usize> {
+    let last = grid.len() - 1;
+    let mut neighbours: Vec<_> =
+        (0..=last).map(|cut| Some((cut.wrapping_sub(1), cut + 1))).collect();
+    let (mut heap, mut stale, mut left) = (BinaryHeap::new(), Vec::from_iter(1..last), last);
+    while left > stretches {
+        for cut in stale.drain(..) {
+            let Some((before, after)) = neighbours[cut].filter(|_| cut % last != 0) else {
+                continue;
+            };
+            let (from, at, to) = (grid[before], grid[cut], grid[after]);
+            let worth = prefixes.gain(simd, from, at) + prefixes.gain(simd, at, to)
+                - prefixes.gain(simd, from, to);
+            // Floats that are not negative are in the order of their bits.
+            heap.push(Reverse((worth.abs().to_bits(), cut, before, after)));
+        }
+        let Some(Reverse((_, cut, before, after))) = heap.pop() else { break };
+        if neighbours[cut].take_if(|now| *now == (before, after)).is_some() {
+            neighbours[before] = neighbours[before].map(|(far, _)| (far, after));
+            neighbours[after] = neighbours[after].map(|(_, far)| (before, far));
+            stale.extend([before, after]);
+            left -= 1;
+        }
+    }
+    grid.iter().zip(neighbours).filter_map(|(&round, kept)| kept.map(|_| round)).collect()
+}
+
+#[inline(always)]
+fn refine<S: Simd>(simd: S, prefixes: &Prefixes, cuts: &mut [usize]) {
+    for _ in 0..MOST_SWEEPS {
+        let mut moved = false;
+        for index in 1..cuts.len() - 1 {
+            let (from, to) = (cuts[index - 1], cuts[index + 1]);
+            let mut most =
+                prefixes.gain(simd, from, cuts[index]) + prefixes.gain(simd, cuts[index], to);
+            for cut in from + 1..to {
+                let gain = prefixes.gain(simd, from, cut) + prefixes.gain(simd, cut, to);
+                if gain > most {
+                    (most, cuts[index], moved) = (gain, cut, true);
+                }
+            }
+        }
+        if !moved {
+            return;
+        }
+    }
+}

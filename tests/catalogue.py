@@ -1,0 +1,29 @@
+"""One of every learner that we ship, in each of its modes."""
+
+import driftwise as dw
+
+
+def weights(dim=3, **settings):
+    return dw.ExponentialWeights(dim, 0.3, **{"share": 0.01, "seed": 0} | settings)
+
+
+LEARNERS = {
+    "kt": dw.KT,
+    "ons": lambda: dw.ONS(budget=3.0, lipschitz=0.5, max_norm=20.0),
+    "freegrad": dw.FreeGrad,
+    "weights": weights,
+    "weights-guarded": lambda: weights(guard=True, max_components=4),
+    "weights-exact": lambda: weights(18, max_components=None, share=None),
+    "weights-wide": lambda: weights(21, max_components=5),
+    "perturbed": lambda: dw.PerturbedGradient(11, 0.05, seed=0),
+    "descent": lambda: dw.OnlineGradientDescent(3, 0.1, radius=2.0),
+    "descent-adaptive": lambda: dw.OnlineGradientDescent(9),
+    "coin-betting": lambda: dw.CoinBetting(3),
+    "scale-direction": lambda: dw.ScaleDirection(dw.KT(), dw.PerturbedGradient(2, 0.1, seed=0)),
+    "adding": lambda: dw.IterateAdding([dw.CoinBetting(2), dw.CoinBetting(2, scale="kt")]),
+    "pool-gradient": lambda: dw.UniformSampling([dw.KT(), dw.ONS()], weights=[1, 2], seed=0),
+    "bandit": lambda: dw.ParameterFreeBandit(3, 100, seed=0),
+    "bandit-anytime": lambda: dw.ParameterFreeBandit(2, scale="freegrad", max_norm=2.0, seed=0),
+    "bandit-paper": lambda: dw.ParameterFreeBandit(9, 20, scale="kt", grid="paper", seed=0),
+    "bandit-gradient": lambda: dw.ParameterFreeBandit(3, direction="gradient", seed=0),
+}

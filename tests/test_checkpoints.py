@@ -1,0 +1,155 @@
+import contextlib
+import copy
+import json
+import pickle
+import struct
+import zlib
+from pathlib import Path
+
+import driftwise as dw
+import numpy as np
+import pytest
+from catalogue import LEARNERS
+from helpers import axis_losses, run_python, step
+
+FIXTURES = Path(__file__).parent / "checkpoints"
+
+
+def losses_for(learner, count=700):
+    return axis_losses(0, count, learner.dim) * (learner.lipschitz or 1)
+
+
+def played(name, rounds):
+    learner = LEARNERS[name]()
+    dw.simulate(learner, losses_for(learner), rounds=rounds)
+    return learner
+
+
+def test_a_run_cut_anywhere_resumes_in_a_new_process(tmp_path):
+    expected = {}
+    for name in LEARNERS:
+        uncut = played(name, 700)
+        np.save(tmp_path / f"{name}.npy", losses_for(uncut))
+        for cut in (0, 1, 16, 255, 256, 613):
+            learner = played(name, cut)
+            if cut % 2:
+                learner.act()
+            learner.save(tmp_path / f"{name}.{cut}.dw")
+            expected[f"{name}.{cut}"] = [np.array(uncut.act()).tobytes().hex(), repr(uncut)]
+    code = """
+import json, pathlib, sys, numpy as np, driftwise as dw
+found = {}
+for path in pathlib.Path(sys.argv[1]).glob("*.dw"):
+    learner = dw.load(path)
+    dw.simulate(learner, np.load(path.with_suffix("").with_suffix(".npy")), start=learner.rounds)
+    found[path.stem] = [np.array(learner.act()).tobytes().hex(), repr(learner)]
+print(json.dumps(found))
+"""
+    assert json.loads(run_python(code, tmp_path)) == expected
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_copy_at_every_round_plays_as_the_original(name, clone):
+    original, relay = LEARNERS[name](), LEARNERS[name]()
+    for row in losses_for(original, 80):
+        relay = clone(relay)
+        np.testing.assert_array_equal(step(relay, [row]), step(original, [row]))
+
+
+def test_a_copy_of_a_snapshot_can_play():
+    pool = played("bandit", 50)
+    pool.act()
+    for member in pool.learners:
+        dw.check_learner(member)
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("v1/*.dw")), ids=lambda path: path.stem)
+def test_version_1_opens_whole(path):
+    expected = json.loads((FIXTURES / "v1" / "expected.json").read_text())[path.stem]
+    learner = dw.load(path)
+    assert (repr(learner), learner.rounds) == (expected["repr"], 60)
+    np.testing.assert_allclose(learner.mean(), expected["mean"], rtol=1e-9)
+    np.testing.assert_array_equal(learner.act(), expected["pending"])
+    assert np.isfinite(step(learner, losses_for(learner, 50))).all()
+
+
+NESTED = b"\x81\xa6Recipe\x81\xa8assembly"
+
+
+def sealed(body, version=1):
+    head = b"DRIFTWSE" + struct.pack("<IQ", version, len(body))
+    return head + struct.pack("<I", zlib.crc32(head + body)) + body
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda good: b"", "truncated"),
+        (lambda good: good[:20], "truncated"),
+        (lambda good: good[:-1], "truncated"),
+        (lambda good: good + b"\n", "altered"),
+        (lambda good: good[:99] + bytes([good[99] ^ 1]) + good[100:], "altered"),
+        (lambda good: sealed(good[24:], version=2), "version 2, newer"),
+        (lambda good: pickle.dumps(print), "not a driftwise checkpoint"),
+        (lambda good: sealed(b"\x81\xa7learner" + NESTED * 100_000), "no valid learner: depth"),
+    ],
+)
+def test_a_damaged_file_gets_a_clear_error(tmp_path, damage, message):
+    path = tmp_path / "learner.dw"
+    played("bandit", 10).save(path)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(ValueError, match=f"learner.dw: .*{message}"):
+        dw.load(path)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_fuzzed_bytes_with_a_good_checksum_never_panic(tmp_path, name):
+    """A panic is no ValueError, and a hang or a huge allocation would end the test run."""
+    learner, rng, path = played(name, 30), np.random.default_rng(0), tmp_path / "fuzzed.dw"
+    learner.act()
+    learner.save(path)
+    body, refused = path.read_bytes()[24:], 0
+    # Zero, an empty list, nil, the largest integer, a list of four billion, and NaN.
+    nasty = [b"\x00", b"\x90", b"\xc0", b"\xcf" + b"\xff" * 8, b"\xdd" + b"\xff" * 4]
+    nasty.append(b"\xcb" + struct.pack(">d", np.nan))
+    for attempt in range(400):
+        path = tmp_path / f"{attempt}.dw"
+        at = rng.integers(len(body))
+        new = nasty[rng.integers(len(nasty))] if rng.random() < 0.3 else rng.bytes(1)
+        path.write_bytes(sealed(body[:at] + new + body[at + rng.choice([1, 1, 1, 9]) :]))
+        try:
+            fuzzed = dw.load(path)
+        except ValueError:
+            refused += 1
+            continue
+        finally:
+            path.unlink()
+        with contextlib.suppress(ValueError):
+            fuzzed.mean()
+            dw.simulate(fuzzed, losses_for(fuzzed, 40))
+    assert 0 < refused < 400
+
+
+def test_saving_replaces_the_file_in_one_step(tmp_path):
+    path, link = tmp_path / "learner.dw", tmp_path / "latest.dw"
+    played("kt", 1).save(path)
+    link.symlink_to(path)
+    with path.open("rb") as reader:
+        before = path.read_bytes()
+        played("kt", 2).save(link)
+        assert reader.read() == before
+    assert dw.load(path).rounds == 2
+    assert sorted(tmp_path.iterdir()) == [link, path]
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        dw.KT().save(tmp_path / "nowhere" / "learner.dw")
+
+
+def test_the_deepest_assembly_allowed_can_be_loaded():
+    learner = dw.ParameterFreeBandit(9, 10, seed=0)
+    for _ in range(13):
+        learner = dw.UniformSampling([learner])
+    np.testing.assert_array_equal(copy.deepcopy(learner).act(), learner.act())
+    learner.forfeit()
+    with pytest.raises(ValueError, match="nested"):
+        dw.UniformSampling([learner])
