@@ -22,11 +22,14 @@ lint: .venv/with-dev
 	$(BIN)/python -m mypy.stubtest driftwise._core
 
 bench: export OPENBLAS_NUM_THREADS = 1
-bench: .venv/with-dev
+bench: .venv/with-bench
 	$(BIN)/pytest -q benches --benchmark-columns=median,iqr --benchmark-group-by=func
 	$(BIN)/python benches/pruning.py
 	$(BIN)/python benches/long_run.py
 	$(BIN)/python benches/parts.py
+	$(BIN)/python benches/tracker_speed.py
+	$(BIN)/python benches/tracker_regret.py --peer
+	$(BIN)/python benches/tracker_contextual.py
 	$(BIN)/python benches/rate.py docs/rate.png
 
 $(BIN)/python:

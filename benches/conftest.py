@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import pytest
+
 from driftwise import _core
 
 SECONDS = defaultdict(dict)

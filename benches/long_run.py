@@ -5,8 +5,9 @@ import subprocess
 import sys
 import time
 
-import driftwise as dw
 import numpy as np
+
+import driftwise as dw
 
 
 def play(rounds):

@@ -1,7 +1,8 @@
 """What keeping 16 components costs in regret, against the exact algorithm."""
 
-import driftwise as dw
 import numpy as np
+
+import driftwise as dw
 
 DIM, HORIZON, SEEDS = 8, 3000, 50
 

@@ -2,10 +2,11 @@
 
 from functools import cache
 
-import driftwise as dw
 import numpy as np
 import pytest
 import reference
+
+import driftwise as dw
 from driftwise import _core
 
 HORIZON = 1_000_000

@@ -168,6 +168,11 @@ pub trait Learner: DynClone + Any + Send + Sync {
         Ok(self)
     }
 
+    /// Until further notice, each play is to bet as one of `count` that share a stake.
+    fn split_stake(&mut self, count: f64) {
+        self.parts_mut().iter_mut().for_each(|part| part.split_stake(count));
+    }
+
     /// Whether it runs without calling the user's code.
     fn is_native(&self) -> bool {
         self.parts().iter().all(|part| part.is_native())

@@ -1,11 +1,12 @@
 """The exact sum of the losses never exceeds the budget."""
 
-import driftwise as dw
 import numpy as np
 import pytest
 from helpers import exact, unit_rows
 from hypothesis import given
 from hypothesis import strategies as st
+
+import driftwise as dw
 
 SCALES = ["ons", "kt", "freegrad"]
 ALL_THE_SLACK = 1 + 0.999e-6
@@ -98,3 +99,12 @@ def test_a_pool_has_a_budget_only_if_every_member_has():
     scaled = dw.ScaleDirection(dw.KT(budget=2.0), direction)
     assert dw.UniformSampling([scaled, scaled]).budget == 4.0
     assert dw.UniformSampling([scaled, direction]).budget is None
+
+
+def test_a_scale_that_plays_zero_keeps_the_smallest_budget():
+    scale = dw.CoinBetting(1, budget=1e-50, lipschitz=1e50)
+    learner, total = dw.ScaleDirection(scale, dw.PerturbedGradient(1, 1e-60, seed=0)), 0.0
+    for _ in range(200):
+        total += 1e50 * abs(learner.act()[0])
+        learner.forfeit()
+    assert total <= 1e-50

@@ -6,11 +6,12 @@ import struct
 import zlib
 from pathlib import Path
 
-import driftwise as dw
 import numpy as np
 import pytest
 from catalogue import LEARNERS
 from helpers import axis_losses, run_python, step
+
+import driftwise as dw
 
 FIXTURES = Path(__file__).parent / "checkpoints"
 

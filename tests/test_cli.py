@@ -1,5 +1,6 @@
-import driftwise as dw
 import pytest
+
+import driftwise as dw
 from driftwise.cli import main
 
 

@@ -1,7 +1,8 @@
-import driftwise as dw
 import numpy as np
 import pytest
 from catalogue import LEARNERS
+
+import driftwise as dw
 
 
 @pytest.mark.parametrize("name", LEARNERS)

@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -24,3 +25,8 @@ def test_the_links_and_tests_named_exist(page):
         assert f"def {name}(" in tests
     for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
         assert (page.parent / link).exists()
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_every_script_runs_to_its_own_assertions(script):
+    runpy.run_path(str(script))

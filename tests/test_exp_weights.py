@@ -1,8 +1,9 @@
-import driftwise as dw
 import numpy as np
 import pytest
 import reference
 from helpers import step
+
+import driftwise as dw
 
 
 def quadrature_nodes(dim):

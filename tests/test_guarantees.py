@@ -2,13 +2,14 @@
 
 import itertools
 
-import driftwise as dw
 import numpy as np
 import pytest
-from driftwise import bounds
 from helpers import step
 from hypothesis import given
 from hypothesis import strategies as st
+
+import driftwise as dw
+from driftwise import bounds
 
 gradient_runs = st.lists(
     st.tuples(st.lists(st.floats(-1, 1), min_size=1, max_size=4), st.integers(1, 150)),
@@ -193,3 +194,8 @@ def test_lemma_b2_is_nearly_tight_so_the_papers_smaller_constant_is_wrong():
     ours = bounds.lemma_b2(1, 1, 1, 1, (1e-30, 1e9), (1e-9, 1e9), (1.001, 1.001))
     assert ours == pytest.approx(2 * np.sqrt(2), rel=1e-5)
     assert (1 + 1.001 + 1.001**2) / np.sqrt(2) < 0.8 * ours
+
+
+def test_only_a_scale_learner_has_a_scale_bound():
+    with pytest.raises(bounds.NoBoundError, match="as a scale"):
+        bounds.scale_regret(dw.ParameterFreeBandit(2), 100, 1.0)

@@ -1,8 +1,9 @@
 import itertools
 
-import driftwise as dw
 import numpy as np
 import pytest
+
+import driftwise as dw
 from driftwise import metrics
 
 

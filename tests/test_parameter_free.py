@@ -1,8 +1,9 @@
-import driftwise as dw
 import numpy as np
 import pytest
 import reference
 from helpers import axis_losses, run_python, step
+
+import driftwise as dw
 
 
 @pytest.mark.parametrize(("dim", "horizon"), [(1, 10), (3, 1000), (8, 10**6), (1000, 100)])

@@ -1,9 +1,10 @@
 """What users may pass, and what they hear when they may not."""
 
-import driftwise as dw
 import numpy as np
 import pytest
 from helpers import axis_losses, step
+
+import driftwise as dw
 
 
 def bandit(**settings):
@@ -118,3 +119,12 @@ def test_combiners_copy_their_parts_and_show_snapshots():
         learner.direction.act()
     with pytest.raises(AttributeError, match="read-only"):
         direction.eta = 1.0
+
+
+def test_tiny_actions_neither_refuse_a_true_loss_nor_overflow_on_a_large_one():
+    nested = dw.ScaleDirection(dw.ONS(), dw.ScaleDirection(dw.ONS(), bandit()))
+    assert np.abs(step(nested, axis_losses(0, 20, 3))).max() < 1e-162
+    learner = dw.ScaleDirection(dw.OnlineGradientDescent(1), dw.PerturbedGradient(2, 0.1, seed=0))
+    learner.act()
+    learner.update(1e60)
+    assert learner.scale.mean() == pytest.approx([-1.0])

@@ -1,10 +1,11 @@
 """Learners and losses written in Python, beside the native ones."""
 
-import driftwise as dw
 import numpy as np
 import pytest
 from catalogue import weights
 from helpers import axis_losses, step
+
+import driftwise as dw
 
 
 class Relay:

@@ -1,11 +1,12 @@
 import signal
 import threading
 
-import driftwise as dw
 import numpy as np
 import pytest
 from helpers import axis_losses, step
 from scipy import stats
+
+import driftwise as dw
 
 
 def bandit(dim=3, **settings):

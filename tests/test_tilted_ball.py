@@ -1,8 +1,9 @@
 import mpmath
 import numpy as np
 import pytest
-from driftwise import _core
 from scipy import integrate, stats
+
+from driftwise import _core
 
 mpmath.mp.dps = 40
 

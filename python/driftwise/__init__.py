@@ -2,6 +2,7 @@
 
 from driftwise import bounds, envs, metrics
 from driftwise._core import VERSION as __version__
+from driftwise._core import Ticket
 from driftwise.combine import IterateAdding, ScaleDirection, UniformSampling
 from driftwise.conformance import check_learner
 from driftwise.direction import ExponentialWeights, OnlineGradientDescent, PerturbedGradient
@@ -10,11 +11,13 @@ from driftwise.recipes import CoinBetting, ParameterFreeBandit
 from driftwise.result import Member, Result
 from driftwise.scale import KT, ONS, FreeGrad
 from driftwise.simulation import simulate
+from driftwise.tracker import Estimate, Tracker
 
 __all__ = [
     "KT",
     "ONS",
     "CoinBetting",
+    "Estimate",
     "ExponentialWeights",
     "FreeGrad",
     "IterateAdding",
@@ -26,6 +29,8 @@ __all__ = [
     "PerturbedGradient",
     "Result",
     "ScaleDirection",
+    "Ticket",
+    "Tracker",
     "UniformSampling",
     "__version__",
     "bounds",

@@ -15,7 +15,7 @@ from driftwise.combine import IterateAdding, ScaleDirection, UniformSampling
 from driftwise.direction import ExponentialWeights, OnlineGradientDescent, PerturbedGradient
 from driftwise.learner import Learner
 from driftwise.recipes import CoinBetting, ParameterFreeBandit
-from driftwise.scale import KT, ONS, ScaleLearner
+from driftwise.scale import KT, ONS, FreeGrad, ScaleLearner
 
 # exp(-z) <= 1 - z + _PHI z^2 wherever z >= -2, as the guard ensures.
 _PHI = (math.e**2 - 3) / 4
@@ -199,10 +199,8 @@ def _best_member(members: tuple[Any, ...], games: list[_Game]) -> float:
 
 
 def _product_bound(scale: Any, direction: Any, game: _Game) -> float:
-    if not isinstance(scale, ScaleLearner):
-        raise NoBoundError(f"no bound is proved for {type(scale).__name__} as a scale")
     if game.norm == 0:
-        return scale.budget or 0.0
+        return _expected_scale_regret(scale, game, 0.0, 0.0)
     radius = _comparator_radius(direction)
     size = game.norm / radius
     # The perturbed direction is long, but its loss has a second moment of at most 2 |l|^2.
@@ -254,6 +252,8 @@ def _scale_terms(
     scale: ScaleLearner, norm: float, in_root: tuple[float, float], in_log: tuple[float, float]
 ) -> tuple[float, float, float]:
     """The budget, and two terms of which the larger counts. Pairs are of rounds and squares."""
+    if not isinstance(scale, KT | ONS | FreeGrad):
+        raise NoBoundError(f"no bound is proved for {type(scale).__name__} as a scale")
     budget, unit = scale.budget or 0.0, (scale.lipschitz or 1.0) * _SLACK
     if norm > (scale.max_norm or 0.0):
         raise NoBoundError(f"a scale would have to reach {norm}, beyond max_norm")

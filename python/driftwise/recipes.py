@@ -18,7 +18,7 @@ class ParameterFreeBandit(Learner[Floats]):
     exact sum of its losses never exceeds `budget`, against any adversary. For losses fixed before
     play and the default grid, its expected regret against every comparator with S switches and
     norm up to M is of order `budget + M lipschitz dim sqrt((S + 1) T)`, up to logarithms,
-    provided M is at most `max_norm` over the number of step sizes. `bounds.regret` gives the
+    provided M is at most `max_norm` times the least of `weights`. `bounds.regret` gives the
     exact figure.
 
     While it wins, its actions grow exponentially, up to `max_norm`.
@@ -97,7 +97,8 @@ class CoinBetting(Learner[Floats]):
     """Coin betting in R^d: a scale learner times gradient descent. `update` takes the gradient.
 
     Its regret against any fixed u is of order `budget + |u| sqrt(V log(V |u|))`, where V is the sum
-    of the squared gradients. The other arguments are as for `ParameterFreeBandit`.
+    of the squared gradients or, with `"kt"`, their number. The other arguments are as for
+    `ParameterFreeBandit`.
 
     Example:
         >>> learner = CoinBetting(2)

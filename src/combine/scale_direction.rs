@@ -13,6 +13,7 @@ use crate::error::{Error, Result, ensure};
 use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, Trace};
 use crate::math::lanes::*;
 use crate::math::vector::{INSIDE, dot, scale, set_scaled};
+use crate::player::LONGEST_GRADIENT;
 
 const SCALE: usize = 0;
 const DIRECTION: usize = 1;
@@ -35,13 +36,15 @@ pub(super) struct Product {
     /// B, and one over it.
     reach: f64,
     shrink: f64,
+    /// Played in place of a scale of zero.
+    nudge: f64,
 }
 
 impl Product {
     /// Our own scale learners have a floor. Another's zero is nudged, so that it can be divided by.
     #[inline(always)]
-    fn size(scale: &[Lanes]) -> f64 {
-        if scale[0][0].abs() > 1e-145 { scale[0][0] } else { 1e-100 }
+    fn size(self, scale: &[Lanes]) -> f64 {
+        if scale[0][0].abs() > 1e-150 { scale[0][0] } else { self.nudge }
     }
 
     #[inline(always)]
@@ -52,13 +55,14 @@ impl Product {
         direction: &[Lanes],
         scale: &[Lanes],
     ) {
-        set_scaled(simd, action, Self::size(scale) * self.shrink, direction);
+        set_scaled(simd, action, self.size(scale) * self.shrink, direction);
     }
 
     /// The scale's gradient.
     #[inline(always)]
-    pub fn slope(loss: f64, scale: &[Lanes]) -> f64 {
-        loss / Self::size(scale)
+    pub fn slope(self, loss: f64, scale: &[Lanes]) -> f64 {
+        // A lipschitz keeps it far below this. Without one, a tiny scale could make it infinite.
+        (loss / self.size(scale)).clamp(-LONGEST_GRADIENT, LONGEST_GRADIENT)
     }
 
     #[inline(always)]
@@ -68,7 +72,7 @@ impl Product {
 
     #[inline(always)]
     pub fn trace(self, scale: &dyn Learner, play: &[Lanes]) -> Trace {
-        Trace { member: 0, scale: Self::size(play) * self.shrink, wealth: scale.trace(play).wealth }
+        Trace { member: 0, scale: self.size(play) * self.shrink, wealth: scale.trace(play).wealth }
     }
 }
 
@@ -112,7 +116,7 @@ impl Learner for ScaleDirection {
         let slope;
         let outcomes = match outcome {
             Outcome::Loss(loss) => {
-                slope = [Lanes::first(Product::slope(loss, scale))];
+                slope = [Lanes::first(self.product.slope(loss, scale))];
                 [Outcome::Gradient(&slope), Outcome::Loss(self.product.direction_loss(slope[0][0]))]
             }
             Outcome::Gradient(gradient) => {
@@ -160,7 +164,16 @@ impl Learner for ScaleDirection {
         }
         let middle = width(direction.dim) + scale.play_len;
         self.places = [width(direction.dim)..middle, middle..middle + direction.play_len];
-        self.product = Product { reach: reach / INSIDE, shrink: INSIDE / reach };
+        // Small enough for the slack in the scale's budget to cover it for ever.
+        let affordable = scale
+            .budget
+            .zip(scale.lipschitz)
+            .map_or(1.0, |(budget, lipschitz)| 1e-40 * budget / lipschitz);
+        self.product = Product {
+            reach: reach / INSIDE,
+            shrink: INSIDE / reach,
+            nudge: affordable.clamp(1e-150, 1e-100),
+        };
         self.declaration = Declaration {
             dim: direction.dim,
             feedback: direction.feedback,

@@ -144,7 +144,7 @@ fn play_scales<'a, S: Simd>(
             product.multiply(simd, &mut action[..width], &direction[..width], play);
             *loss = dot(simd, &opponent.loss_vector(index)[..width], &action[..width]);
         });
-        slope[0][0] = Product::slope(*loss, play);
+        slope[0][0] = product.slope(*loss, play);
     }
     for Scaled { scale, play, slope, .. } in &mut *scales {
         scale.settle(play, Outcome::Gradient(slope))?;

@@ -100,6 +100,13 @@ impl Learner for UniformSampling {
         Ok(())
     }
 
+    fn split_stake(&mut self, count: f64) {
+        let total: f64 = self.weights.iter().sum();
+        for (member, weight) in self.members.iter_mut().zip(&self.weights) {
+            member.split_stake((count * weight / total).max(1.0));
+        }
+    }
+
     fn trace(&self, play: &[Lanes]) -> Trace {
         let member = self.member_of(play);
         Trace { member, ..self.members[member].trace(play) }

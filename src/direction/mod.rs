@@ -3,3 +3,4 @@
 pub mod exp_weights;
 pub mod gradient_descent;
 pub mod perturbed_gradient;
+pub mod tracker;

@@ -14,6 +14,17 @@ pub fn dot<S: Simd>(simd: S, left: &[Lanes], right: &[Lanes]) -> f64 {
     sum.reduce_sum()
 }
 
+/// For vectors that are not padded.
+#[inline(always)]
+pub fn dot_slices<S: Simd>(simd: S, left: &[f64], right: &[f64]) -> f64 {
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks(), right.as_chunks());
+    let mut sum = splat(simd, 0.0);
+    for (a, b) in left.iter().zip(right) {
+        sum = fma(Wide::load_array_ref(simd, a), Wide::load_array_ref(simd, b), sum);
+    }
+    left_rest.iter().zip(right_rest).fold(sum.reduce_sum(), |sum, (a, b)| sum + a * b)
+}
+
 #[inline(always)]
 pub fn norm<S: Simd>(simd: S, vector: &[Lanes]) -> f64 {
     dot(simd, vector, vector).sqrt()

@@ -10,7 +10,9 @@ use crate::combine::{IterateAdding, MOST_MEMBERS, ScaleDirection, UniformSamplin
 use crate::direction::exp_weights::{self, ExponentialWeights};
 use crate::direction::gradient_descent::OnlineGradientDescent;
 use crate::direction::perturbed_gradient::PerturbedGradient;
+use crate::direction::tracker;
 use crate::learner::{Declaration, Feedback, Part};
+use crate::recipes;
 use crate::recipes::coin_betting::coin_betting;
 use crate::recipes::parameter_free::{self, parameter_free_bandit};
 use crate::scale::{self, Limits};
@@ -69,6 +71,16 @@ pub fn build(name: &str, given: &Arguments) -> PyResult<Part> {
                 grid: &given.get("grid", text)?,
             };
             Box::new(parameter_free_bandit(settings, given.seed()?)?)
+        }
+        "Tracker" => {
+            let settings = tracker::Settings {
+                dim: given.get("dim", size)?,
+                radius: given.get("radius", number)?,
+                bounds: given.optional("low", numbers)?.zip(given.optional("high", numbers)?),
+                offset: given.get("offset", flag)?,
+                lipschitz: given.optional("lipschitz", number)?,
+            };
+            recipes::tracker::tracker(settings, given.optional("budget", number)?, given.seed()?)?
         }
         _ => return Err(PyValueError::new_err(format!("no learner is called {name}"))),
     })

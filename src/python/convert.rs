@@ -1,7 +1,7 @@
 //! Python values as Rust ones and back, with errors that name the argument.
 
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2, PyUntypedArray};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray2, PyUntypedArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -118,6 +118,32 @@ pub fn read_vector(name: &str, value: &Object, dim: usize, out: &mut [Lanes]) ->
         out.copy_from_slice(&numbers(name, &array.call_method0("ravel")?)?);
     }
     Ok(())
+}
+
+/// An array of shape (n, dim), row after row.
+pub struct Rows<'py>(PyReadonlyArray2<'py, f64>);
+
+impl<'py> Rows<'py> {
+    pub fn new(name: &str, value: &Object<'py>, dim: usize) -> PyResult<Self> {
+        let ready = value
+            .cast_exact::<PyArray2<f64>>()
+            .ok()
+            .filter(|array| array.is_c_contiguous() && array.is_aligned());
+        let array = match ready {
+            Some(array) => array.as_untyped().clone(),
+            None => {
+                real_array(name, value)?.call_method1("astype", ("float64", "C"))?.cast_into()?
+            }
+        };
+        match array.cast::<PyArray2<f64>>() {
+            Ok(rows) if rows.shape()[1] == dim => Ok(Self(rows.try_readonly()?)),
+            _ => Err(wrong_shape(name, &format!("of shape (n, {dim})"), &array)),
+        }
+    }
+
+    pub fn entries(&self) -> &[f64] {
+        self.0.as_slice().expect("it is contiguous and aligned")
+    }
 }
 
 pub fn new_vector<'py>(py: Python<'py>, lanes: &[Lanes], dim: usize) -> Object<'py> {

@@ -7,6 +7,7 @@ mod player;
 mod probes;
 mod sequences;
 mod simulate;
+mod tickets;
 
 use pyo3::prelude::*;
 
@@ -20,6 +21,8 @@ mod _core {
     use super::sequences::{Environment, best_cuts};
     #[pymodule_export]
     use super::simulate::Simulation;
+    #[pymodule_export]
+    use super::tickets::Ticket;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

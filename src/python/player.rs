@@ -11,11 +11,14 @@ use pyo3::types::{PyDict, PyTuple};
 use super::build::build;
 use super::convert::*;
 use super::foreign::Foreign;
+use super::tickets::{self, Ticket};
 use crate::direction::exp_weights::ExponentialWeights;
 use crate::error::Error;
 use crate::learner::{Fact, Feedback, LossFunction, Outcome, Part};
 use crate::math::lanes::{Lanes, zeros};
+use crate::recipes::tracker::{choose, observe};
 use crate::{checkpoint, player};
+use pyo3::IntoPyObjectExt;
 
 pub struct Seat {
     pub player: player::Player,
@@ -147,9 +150,76 @@ impl Player {
         self.play(|seat| seat.update(loss))
     }
 
-    /// Give up on the last action, whose loss cannot be had. A budget is charged the worst case.
-    fn forfeit(&self) -> PyResult<()> {
-        self.play(|seat| Ok(seat.player.update(Outcome::Forfeited)?))
+    /// Give up on the last action, or on a ticket, whose loss cannot be had. A budget is charged
+    /// the worst case.
+    #[pyo3(signature = (ticket = None))]
+    fn forfeit(&self, ticket: Option<&Object>) -> PyResult<()> {
+        self.play(|seat| match ticket {
+            Some(ticket) => tickets::settle(&mut seat.player, ticket, Outcome::Forfeited),
+            None => Ok(seat.player.update(Outcome::Forfeited)?),
+        })
+    }
+
+    /// Return a ticket with an action whose loss can be told later, or a list of `n` tickets.
+    ///
+    /// Under a budget, each ticket's stake is reserved until it is settled, and a batch splits one
+    /// stake. A `Tracker` can be given `candidates` to choose among, as in `choose`.
+    #[pyo3(signature = (n = None, *, candidates = None))]
+    fn ask<'py>(
+        &self,
+        py: Python<'py>,
+        n: Option<&Object>,
+        candidates: Option<&Object>,
+    ) -> PyResult<Object<'py>> {
+        self.play(|Seat { player, .. }| {
+            let first = match (n, candidates) {
+                (None, None) => player.ask(1)?,
+                (Some(n), None) => player.ask(size("n", n)?)?,
+                (None, Some(candidates)) => {
+                    let rows = Rows::new("candidates", candidates, player.declaration().dim)?;
+                    player.ask_with(|learner, play| choose(learner, rows.entries(), play))?
+                }
+                _ => return Err(PyTypeError::new_err("give n or candidates, not both")),
+            };
+            let mut opened = player.tickets(first).map(Ticket::from);
+            match n {
+                Some(_) => Vec::from_iter(opened).into_bound_py_any(py),
+                None => opened.next().into_bound_py_any(py),
+            }
+        })
+    }
+
+    /// Learn from the loss of a ticket's action, and close the ticket. Its `id` will do for it.
+    fn tell(&self, ticket: &Object, loss: &Object) -> PyResult<()> {
+        let loss = Outcome::Loss(number("loss", loss)?);
+        self.play(|seat| tickets::settle(&mut seat.player, ticket, loss))
+    }
+
+    /// Close a ticket whose action was never played. Its stake is refunded.
+    fn cancel(&self, ticket: &Object) -> PyResult<()> {
+        self.play(|seat| tickets::settle(&mut seat.player, ticket, Outcome::Cancelled))
+    }
+
+    /// The open tickets, oldest first.
+    #[getter]
+    fn tickets(&self) -> PyResult<Vec<Ticket>> {
+        self.with(|seat| Ok(seat.player.tickets(0).map(Ticket::from).collect()))
+    }
+
+    fn _choose(&self, candidates: &Object) -> PyResult<usize> {
+        self.play(|Seat { player, .. }| {
+            let rows = Rows::new("candidates", candidates, player.declaration().dim)?;
+            Ok(player.act_with(|learner, play| choose(learner, rows.entries(), play))?)
+        })
+    }
+
+    fn _observe(&self, py: Python, actions: &Object, losses: &Object) -> PyResult<()> {
+        self.play(|Seat { player, .. }| {
+            let actions = Rows::new("action", actions, player.declaration().dim)?;
+            let losses = Rows::new("loss", losses, 1)?;
+            let (actions, losses) = (actions.entries(), losses.entries());
+            Ok(py.detach(|| observe(player.lend(0), actions, losses))?)
+        })
     }
 
     /// Return the action without its exploration noise. This changes nothing.

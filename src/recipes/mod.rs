@@ -3,6 +3,7 @@
 pub mod coin_betting;
 pub mod grid;
 pub mod parameter_free;
+pub mod tracker;
 
 use std::collections::BTreeMap;
 

@@ -26,6 +26,9 @@ use crate::math::{larger, smaller};
 /// Charged on every play, as a fraction of its worst loss, for rounding on the way here.
 const ROUNDING_FEE: f64 = 1.0 / (1_u64 << 40) as f64;
 
+/// Wealth that reached zero could never grow again.
+const LEAST_WEALTH: f64 = 1e-200;
+
 /// Where a sum of one small number a round must lie.
 pub const COUNTS: RangeInclusive<f64> = 0.0..=1e20;
 
@@ -69,6 +72,8 @@ impl Limits {
 pub struct Bettor<R> {
     rule: R,
     limits: Limits,
+    /// Whether the scale must be positive. A win on a negative bet is then hidden from the rule.
+    one_sided: bool,
     /// What the rule bets a fraction of.
     wealth: f64,
     cash: f64,
@@ -76,6 +81,9 @@ pub struct Bettor<R> {
     reserved: f64,
     open: u64,
     settled: u64,
+    /// The part of the free cash that is left for the rest of a batch.
+    #[serde(skip)]
+    held_back: f64,
 }
 
 /// The notes on a play, in the lanes after its action. All are in units of loss.
@@ -86,7 +94,21 @@ impl<R: Rule> Bettor<R> {
     /// The limits must be [`Limits::checked`], or a share of such limits.
     pub fn new(limits: Limits) -> Self {
         let (rule, half) = (R::default(), limits.budget / 2.0);
-        Self { rule, limits, wealth: half, cash: half, reserved: 0.0, open: 0, settled: 0 }
+        Self {
+            rule,
+            limits,
+            wealth: half,
+            cash: half,
+            reserved: 0.0,
+            open: 0,
+            settled: 0,
+            one_sided: false,
+            held_back: 0.0,
+        }
+    }
+
+    pub fn one_sided(limits: Limits) -> Self {
+        Self { one_sided: true, ..Self::new(limits) }
     }
 
     /// The scale, the bet and the floor of a play that follows `earlier` others.
@@ -97,21 +119,18 @@ impl<R: Rule> Bettor<R> {
         let n = earlier as i64 as f64 + 1.0;
         let floor = self.limits.budget / (2.0 * n * (n + 1.0));
         let magnitude = smaller(
-            larger(bet.abs(), floor) * (1.0 / self.limits.unit_loss()),
+            larger(self.placed(bet).abs(), floor) * (1.0 / self.limits.unit_loss()),
             self.limits.max_norm,
         );
         // Adding zero turns -0 into +0.
-        (magnitude.copysign(bet + 0.0), bet, floor)
+        (magnitude.copysign(self.placed(bet) + 0.0), bet, floor)
     }
 
+    /// As much of the bet as the limits on the scale allow.
     #[inline(always)]
-    fn ceiling(&self) -> f64 {
-        self.limits.max_norm * self.limits.unit_loss()
-    }
-
-    #[inline(always)]
-    fn stake(&self, bet: f64) -> f64 {
-        smaller(bet.abs(), self.ceiling())
+    fn placed(&self, bet: f64) -> f64 {
+        let ceiling = self.limits.max_norm * self.limits.unit_loss();
+        larger(smaller(bet, ceiling), if self.one_sided { 0.0 } else { -ceiling })
     }
 }
 
@@ -129,9 +148,9 @@ fn rounded_up(amount: f64) -> f64 {
 impl<R: Rule> Bettor<R> {
     #[inline(always)]
     fn place_bet(&mut self, play: &mut [Lanes]) {
-        let free_cash = larger(self.cash - self.reserved, 0.0);
+        let free_cash = larger(self.cash - self.reserved, 0.0) * (1.0 - self.held_back);
         let (scale, bet, floor) = self.size(free_cash, self.settled + self.open);
-        self.reserved = rounded_up(self.reserved + self.stake(bet));
+        self.reserved = rounded_up(self.reserved + self.placed(bet).abs());
         self.open += 1;
         (play[0], play[1][BET], play[1][FLOOR]) = (Lanes::first(scale), bet, floor);
     }
@@ -141,7 +160,7 @@ impl<R: Rule> Bettor<R> {
         let (scale, bet, floor) = (play[0][0], play[1][BET], play[1][FLOOR]);
         self.open = self.open.saturating_sub(1);
         self.reserved =
-            if self.open == 0 { 0.0 } else { rounded_up(self.reserved - self.stake(bet)) };
+            if self.open == 0 { 0.0 } else { rounded_up(self.reserved - self.placed(bet).abs()) };
         let slope = match outcome {
             Outcome::Gradient(gradient) => gradient[0][0],
             Outcome::Cancelled => return,
@@ -152,9 +171,11 @@ impl<R: Rule> Bettor<R> {
         let debit = slope * scale + ROUNDING_FEE * unit_loss * scale.abs();
         self.cash = rounded_down(rounded_down(self.cash + floor) - debit);
 
-        let won_at_ceiling = (bet.abs() > self.ceiling()) & (slope * bet < 0.0);
-        let gradient = slope * f64::from(u8::from(!won_at_ceiling)) * (1.0 / unit_loss);
-        self.wealth -= gradient * bet;
+        let won_past_limit = (self.placed(bet) != bet) & (slope * bet < 0.0);
+        let gradient = slope * f64::from(u8::from(!won_past_limit)) * (1.0 / unit_loss);
+        // Late bets were sized on an earlier wealth. None may take more of today's than a new one.
+        let least = self.wealth * (1.0 - (gradient * self.rule.fraction()).abs());
+        self.wealth = larger(self.wealth - gradient * bet, larger(least, LEAST_WEALTH));
         self.rule.observe(gradient);
     }
 
@@ -207,6 +228,10 @@ macro_rules! learner_for {
 
             fn check(&mut self) -> Result<()> {
                 self.check_accounts()
+            }
+
+            fn split_stake(&mut self, count: f64) {
+                self.held_back = 1.0 - 1.0 / count;
             }
 
             fn trace(&self, _play: &[Lanes]) -> Trace {

@@ -11,6 +11,11 @@ use crate::error::{Result, one_of};
 use crate::learner::Part;
 use bettor::Bettor;
 
+/// ONS, on scales from zero up.
+pub fn positive(limits: Limits) -> Part {
+    Box::new(Bettor::<ons::Ons>::one_sided(limits))
+}
+
 /// The scale learner that users call `name`.
 pub fn by_name(name: &str, limits: Limits) -> Result<Part> {
     type Make = fn(Limits) -> Part;

@@ -1,5 +1,9 @@
 //! The protocol that users see: act, then update or forfeit. A refused call changes nothing.
 
+mod tickets;
+
+pub use tickets::Ticket;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, MOST_ROUNDS, Result, ensure, within};
@@ -15,13 +19,14 @@ pub struct Player {
     play: Vec<Lanes>,
     pending: bool,
     rounds: u64,
+    tickets: tickets::Tickets,
 }
 
 impl Player {
     pub fn new(learner: Part) -> Self {
         let declaration = learner.declaration();
         let play = vec![Lanes::ZERO; declaration.play_len];
-        Self { learner, declaration, play, pending: false, rounds: 0 }
+        Self { learner, declaration, play, pending: false, rounds: 0, tickets: Default::default() }
     }
 
     /// Checks a player read from a checkpoint.
@@ -30,6 +35,7 @@ impl Player {
         self.declaration = self.learner.declaration();
         within("rounds", self.rounds, 0..=MOST_ROUNDS)?;
         self.check_play(&self.play)?;
+        self.check_tickets()?;
         Ok(self)
     }
 
@@ -42,12 +48,13 @@ impl Player {
         Ok(())
     }
 
-    /// Copies of the learner's parts, as if no action were pending.
+    /// Copies of the learner's parts, as if no action were pending and no ticket open.
     pub fn snapshots(&self) -> Result<Vec<Part>> {
         let mut copy = self.clone();
         if copy.pending {
             copy.update_unchecked(Outcome::Cancelled)?;
         }
+        copy.cancel_tickets()?;
         Ok(copy.learner.parts().to_vec())
     }
 
@@ -67,8 +74,8 @@ impl Player {
     /// A copy of the learner, for a combiner to own.
     pub fn to_part(&self) -> Result<Part> {
         ensure!(
-            !self.pending,
-            "this {} has an action pending; call update() or forfeit() before combining it",
+            !self.pending && !self.has_tickets(),
+            "this {} has an action pending or a ticket open; settle them before combining it",
             self.learner.name()
         );
         Ok(self.learner.clone())
@@ -82,6 +89,20 @@ impl Player {
             self.pending = true;
         }
         Ok(self.action())
+    }
+
+    /// Makes the candidate that `choose` picks the pending action.
+    pub fn act_with(
+        &mut self,
+        choose: impl FnOnce(&mut dyn Learner, &mut [Lanes]) -> Result<usize>,
+    ) -> Result<usize> {
+        ensure!(
+            !self.pending,
+            "an action is pending; call update() or forfeit() before choosing again"
+        );
+        let choice = choose(&mut *self.learner, &mut self.play)?;
+        self.pending = true;
+        Ok(choice)
     }
 
     #[inline(always)]
@@ -108,7 +129,7 @@ impl Player {
         self.pending
     }
 
-    /// Lends the learner to a caller that plays that many whole rounds. None may be pending.
+    /// Lends the learner to a caller that plays that many whole rounds. If any, none may be pending.
     pub fn lend(&mut self, rounds: u64) -> &mut dyn Learner {
         self.rounds += rounds;
         &mut *self.learner
@@ -136,7 +157,8 @@ impl Player {
                 if let Some(lipschitz) = self.declaration.lipschitz {
                     let limit = lipschitz * vectorized!(simd => norm(simd, action));
                     ensure!(
-                        loss.abs() <= limit * SLACK,
+                        loss.abs() <= limit * SLACK
+                            || loss.abs() <= lipschitz * careful_norm(action) * SLACK,
                         "loss {loss:?} is beyond lipschitz * |action| = {limit:?}; pass the exact \
                          loss of the last action, or make the learner with a larger lipschitz"
                     );
@@ -156,7 +178,7 @@ impl Player {
 }
 
 /// The longest gradient that a learner without a `lipschitz` is given.
-const LONGEST_GRADIENT: f64 = 1e100;
+pub const LONGEST_GRADIENT: f64 = 1e100;
 
 impl Declaration {
     /// Whether the learner can take a loss with this gradient, whatever it plays.
@@ -177,7 +199,7 @@ impl Declaration {
     #[cold]
     pub fn refusal(&self, name: &str, gradient: &[Lanes]) -> Error {
         let entries = flat(gradient);
-        let length = entries.iter().fold(0.0, |sum: f64, entry| sum.hypot(*entry));
+        let length = careful_norm(gradient);
         Error::Value(match (entries.iter().position(|entry| !entry.is_finite()), self.lipschitz) {
             (Some(at), _) => format!("{name} must be finite, but entry {at} is {}", entries[at]),
             (None, Some(lipschitz)) => format!(
@@ -191,4 +213,10 @@ impl Declaration {
             }
         })
     }
+}
+
+/// Slow, but its squares neither overflow nor underflow.
+#[cold]
+fn careful_norm(vector: &[Lanes]) -> f64 {
+    flat(vector).iter().fold(0.0, |sum, entry| libm::hypot(sum, *entry))
 }

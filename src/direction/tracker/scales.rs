@@ -1,0 +1,131 @@
+//! How large the signal and the noise are, learned from the losses alone.
+//!
+//! All the filters share these. With a noise level each, they would compete on it, and on losses
+//! that are mostly zero the one that expects nothing at all would win.
+
+use serde::{Deserialize, Serialize};
+
+use crate::math::{larger, smaller};
+
+/// No variance is smaller, so that all can be divided by.
+const LEAST_VARIANCE: f64 = 1e-220;
+/// The rounds over which the noise and the signal are averaged.
+const NOISE_MEMORY: f64 = 700.0;
+const SIGNAL_MEMORY: f64 = 160.0;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scales {
+    /// The variance of a fresh theta along one unit of the prior's shape.
+    pub signal: f64,
+    pub noise: f64,
+    /// A running median of the change from one loss to the next, ties left out. Zero until the
+    /// losses have shown any scale.
+    change: f64,
+    last_loss: f64,
+    /// The usual variance of a fresh theta's loss, over `signal`.
+    reach: f64,
+    /// The rounds that `noise` averages.
+    count: f64,
+    /// Consecutive rounds that were far louder than expected or, if negative, far quieter.
+    streak: f64,
+    /// The least extreme squared residual among them.
+    mildest: f64,
+}
+
+impl Default for Scales {
+    fn default() -> Self {
+        Self {
+            signal: 1.0,
+            noise: 1.0,
+            change: 0.0,
+            last_loss: 0.0,
+            reach: 1.0,
+            count: 0.0,
+            streak: 0.0,
+            mildest: 0.0,
+        }
+    }
+}
+
+impl Scales {
+    pub fn are_known(&self) -> bool {
+        self.change > 0.0
+    }
+
+    pub fn are_valid(&self) -> bool {
+        let Self { signal, noise, change, last_loss, reach, count, streak, mildest } = *self;
+        [signal, noise, reach].iter().all(|&variance| variance > 0.0)
+            && [signal, noise, change, last_loss, reach, count, streak, mildest]
+                .iter()
+                .all(|one| one.is_finite())
+    }
+
+    #[inline(always)]
+    pub fn signal_to_noise(&self) -> f64 {
+        self.signal * self.reach / self.noise
+    }
+
+    #[inline(always)]
+    pub fn note_reach(&mut self, reach: f64, rounds: u64) {
+        let weight = 1.0 / smaller(rounds as f64, SIGNAL_MEMORY);
+        self.reach = self.reach * (1.0 - weight) + larger(reach, 1e-2) * weight;
+    }
+
+    /// Starts again, from one squared residual.
+    pub fn reset(&mut self, square: f64) {
+        self.noise = larger(square, LEAST_VARIANCE);
+        self.signal = larger(self.noise / self.reach, LEAST_VARIANCE);
+        self.change = self.noise.sqrt();
+        (self.count, self.streak) = (1.0, 0.0);
+    }
+
+    /// A residual beyond this is an outlier, if it is also many deviations out. Rare events among
+    /// tied losses, such as clicks, stay inside.
+    #[inline(always)]
+    pub fn usual_square(&self) -> f64 {
+        9.0 * self.change * self.change
+    }
+
+    /// `square` and `expected` are the mixture's squared residual and its predicted value.
+    /// Returns whether the losses have grown out of all proportion.
+    #[inline(always)]
+    pub fn watch(&mut self, loss: f64, square: f64, expected: f64) -> bool {
+        let change = (loss - self.last_loss).abs();
+        self.last_loss = loss;
+        if change > 0.0 {
+            let step = 1.0 + larger(0.05, 1.0 / self.count);
+            self.change = larger(
+                if change > self.change { self.change * step } else { self.change / step },
+                1e-110,
+            );
+        }
+        if square > 9.0 * expected {
+            self.mildest = if self.streak > 0.0 { smaller(self.mildest, square) } else { square };
+            self.streak = larger(self.streak, 0.0) + 1.0;
+        } else if square < 0.01 * expected && change * change < 0.1 * expected && change > 0.0 {
+            self.mildest = if self.streak < 0.0 { larger(self.mildest, square) } else { square };
+            self.streak = smaller(self.streak, 0.0) - 1.0;
+        } else {
+            self.streak = 0.0;
+        }
+        let grown = self.streak >= 5.0;
+        if grown {
+            self.reset(self.mildest);
+        } else if self.streak <= -8.0 {
+            (self.noise, self.count, self.streak) = (smaller(self.noise, self.mildest), 4.0, 0.0);
+        }
+        grown
+    }
+
+    /// `surprise` is a squared residual over its variance, and `signal` the filters' own estimate.
+    #[inline(always)]
+    pub fn learn(&mut self, surprise: f64, signal: f64) {
+        self.count = smaller(self.count + 1.0, NOISE_MEMORY);
+        self.noise += self.noise * (surprise - 1.0) * (1.0 / self.count);
+        self.signal += (signal - self.signal) * (1.0 / smaller(self.count, SIGNAL_MEMORY));
+        // Without the first floor a signal that appears would be taken for noise. Without the
+        // second, covariances would shrink into their own rounding errors.
+        self.signal = larger(larger(self.signal, 1e-3 * self.noise / self.reach), LEAST_VARIANCE);
+        self.noise = larger(larger(self.noise, 1e-9 * self.signal * self.reach), LEAST_VARIANCE);
+    }
+}
