@@ -40,12 +40,14 @@ if __name__ == "__main__":
     slopes = np.random.default_rng(0).uniform(-0.3, 1, 10_000).tolist()
     ours, theirs = race(stepping(dw.Tracker(8, seed=0), slopes), stepping(River(8, 300, 1), slopes))
     print(
-        f"act and update at d = 8: {ours * 100:.2f} us, river {theirs * 100:.1f} us, {theirs / ours:.1f}x (target 20x)"
+        f"act and update at d = 8: {ours * 100:.2f} us, river {theirs * 100:.1f} us, "
+        f"{theirs / ours:.1f}x (target 20x)"
     )
     for dim in (2, 8, 32, 128, 512):
         rounds = 10**8 // (dim * dim + 500) // 2
         env = dw.envs.Switching(dim, rounds, seed=1)
         (taken,) = race(run(lambda dim=dim: dw.Tracker(dim, seed=0), env), repeats=3)
         print(
-            f"simulate at d = {dim}: {taken / rounds * 1e6:.2f} us, {taken / rounds / dim**2 * 1e9:.1f} ns per d^2"
+            f"simulate at d = {dim}: {taken / rounds * 1e6:.2f} us, "
+            f"{taken / rounds / dim**2 * 1e9:.1f} ns per d^2"
         )

@@ -44,7 +44,7 @@ def test_the_budget_holds_against_an_adversary_who_chooses_the_order(name, seed)
         count = int(rng.integers(1, 60))
         open_ += learner.ask(count) if rng.random() < 0.5 else [learner.ask() for _ in range(count)]
         assert total + sum(exact(worst(ticket)) for ticket in open_) <= exact(1.0)
-        open_.sort(key=lambda ticket, sign=rng.choice([-1, 1]): sign * worst(ticket))
+        open_.sort(key=worst, reverse=bool(rng.random() < 0.5))
         for _ in range(rng.integers(len(open_) + 1)):
             ticket, fate = open_.pop(), rng.random()
             if fate < 0.15:

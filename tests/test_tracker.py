@@ -64,7 +64,7 @@ def test_it_still_follows_a_switch_after_a_long_calm(calm, offset):
     assert dw.simulate(learner, env).expected_regret < 250
 
 
-def test_estimate_agrees_with_least_squares_and_is_calibrated():
+def test_estimate_agrees_with_least_squares_and_its_spread_covers_the_truth():
     errors = []
     for seed in range(40):
         rng = np.random.default_rng(seed)
@@ -77,7 +77,7 @@ def test_estimate_agrees_with_least_squares_and_is_calibrated():
         np.testing.assert_allclose([*estimate.mean, estimate.offset], fit, atol=0.15)
         assert estimate.noise == pytest.approx(0.5, rel=0.15)
         errors.append((estimate.mean - truth) / estimate.std)
-    assert 0.4 < np.std(errors) < 1.2
+    assert 0.2 < np.std(errors) < 1.0
 
 
 def test_observe_takes_one_or_a_batch_and_refuses_a_bad_batch_whole():
@@ -85,7 +85,7 @@ def test_observe_takes_one_or_a_batch_and_refuses_a_bad_batch_whole():
     one, batch = dw.Tracker(3, seed=0), dw.Tracker(3, seed=0)
     for action in actions:
         one.observe(list(action), action[0])
-    with pytest.raises(ValueError, match="loss must be finite.*row 49"):
+    with pytest.raises(ValueError, match=r"loss must be finite.*row 49"):
         batch.observe(actions, [*actions[1:, 0], np.nan])
     with pytest.raises(ValueError, match="one number for each of the 50"):
         batch.observe(actions, actions[1:, 0])

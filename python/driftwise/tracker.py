@@ -22,7 +22,7 @@ class Estimate:
 
     Attributes:
         mean: The current loss vector.
-        covariance: Its uncertainty.
+        covariance: Its uncertainty, which includes the chance that it has just switched.
         offset: The constant in every loss; zero without `offset=True`.
         noise: The standard deviation of the noise, outliers aside.
     """

@@ -99,7 +99,11 @@ impl Belief {
         if shocked && size > dim {
             self.copy[size * (size + 1) - 1] += self.scales.noise;
         }
-        self.favour_faster_drift(simd, waited, usual_drift / hazard);
+        // How much of a usual theta the leader's mean accounts for.
+        let squares: f64 =
+            self.copy.iter().zip(&self.shape).map(|(mean, shape)| mean * mean / shape).sum();
+        let known = smaller(squares / (self.scales.signal * dim as f64), 1.0);
+        self.favour_faster_drift(simd, waited, usual_drift / hazard, known);
         let prior =
             Prior { signal: self.scales.signal, shape: &self.shape, noise: self.scales.noise };
 
@@ -108,7 +112,12 @@ impl Belief {
         // Each is a bank, a correlation with the old theta, a share of the chance, and a variance
         // over the usual one. Now and then a restart allows for a far larger theta.
         let restart = (RESTARTS, 0.0, 0.5, if count.is_multiple_of(4) { 10.0 } else { 1.0 });
-        let jump = (JUMPS, if count.is_multiple_of(2) { 0.8 } else { -0.97 }, 0.15, 1.0);
+        let jump = match count % 2 {
+            // Perhaps it was the offset that leapt, and theta is no larger than before.
+            _ if shocked && size > dim => (JUMPS, 0.0, 0.5, known + 1e-30),
+            0 => (JUMPS, 0.8, 0.15, 1.0),
+            _ => (JUMPS, -0.97, 0.15, 1.0),
+        };
         for (bank, correlation, share, breadth) in [restart, jump] {
             let bank = &mut self.banks[bank];
             let lane = vacate(simd, bank, now);
@@ -151,12 +160,14 @@ impl Belief {
 
     /// Too slow a rate of drift confirms itself: the tracker explores too little to see what it is
     /// missing. So while theta clearly drifts, and is well known, faster rates get a small bonus.
-    /// The leader's beliefs must be in `copy`.
     #[inline(always)]
-    fn favour_faster_drift<S: Simd>(&mut self, simd: S, rounds: f64, drift_per_stretch: f64) {
-        let squares: f64 =
-            self.copy.iter().zip(&self.shape).map(|(mean, shape)| mean * mean / shape).sum();
-        let known = smaller(squares / (self.scales.signal * self.shape.len() as f64), 1.0);
+    fn favour_faster_drift<S: Simd>(
+        &mut self,
+        simd: S,
+        rounds: f64,
+        drift_per_stretch: f64,
+        known: f64,
+    ) {
         let clearly =
             drift_per_stretch * drift_per_stretch / (9.0 + drift_per_stretch * drift_per_stretch);
         let bonus = 0.35 * clearly * known * known * known * rounds;

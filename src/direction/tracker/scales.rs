@@ -26,9 +26,11 @@ pub struct Scales {
     reach: f64,
     /// The rounds that `noise` averages.
     count: f64,
-    /// Consecutive rounds that were far louder than expected or, if negative, far quieter.
+    /// Consecutive changes above that median or, if negative, below it.
+    trend: f64,
+    /// Consecutive rounds that were far louder than expected.
     streak: f64,
-    /// The least extreme squared residual among them.
+    /// The least squared residual among them.
     mildest: f64,
 }
 
@@ -41,6 +43,7 @@ impl Default for Scales {
             last_loss: 0.0,
             reach: 1.0,
             count: 0.0,
+            trend: 0.0,
             streak: 0.0,
             mildest: 0.0,
         }
@@ -53,9 +56,9 @@ impl Scales {
     }
 
     pub fn are_valid(&self) -> bool {
-        let Self { signal, noise, change, last_loss, reach, count, streak, mildest } = *self;
+        let Self { signal, noise, change, last_loss, reach, count, trend, streak, mildest } = *self;
         [signal, noise, reach].iter().all(|&variance| variance > 0.0)
-            && [signal, noise, change, last_loss, reach, count, streak, mildest]
+            && [signal, noise, change, last_loss, reach, count, trend, streak, mildest]
                 .iter()
                 .all(|one| one.is_finite())
     }
@@ -93,26 +96,19 @@ impl Scales {
         let change = (loss - self.last_loss).abs();
         self.last_loss = loss;
         if change > 0.0 {
-            let step = 1.0 + larger(0.05, 1.0 / self.count);
-            self.change = larger(
-                if change > self.change { self.change * step } else { self.change / step },
-                1e-110,
-            );
+            let side = 1.0_f64.copysign(change - self.change);
+            self.trend = larger(self.trend * side, 0.0) * side + side;
+            // A long run on one side means that the median is far off, so the steps grow.
+            let step = 1.0 + larger(0.05 * larger(self.trend.abs() - 4.0, 1.0), 1.0 / self.count);
+            self.change =
+                (self.change * if side > 0.0 { step } else { 1.0 / step }).clamp(1e-110, 1e101);
         }
-        if square > 9.0 * expected {
-            self.mildest = if self.streak > 0.0 { smaller(self.mildest, square) } else { square };
-            self.streak = larger(self.streak, 0.0) + 1.0;
-        } else if square < 0.01 * expected && change * change < 0.1 * expected && change > 0.0 {
-            self.mildest = if self.streak < 0.0 { larger(self.mildest, square) } else { square };
-            self.streak = smaller(self.streak, 0.0) - 1.0;
-        } else {
-            self.streak = 0.0;
-        }
+        let loud = square > 9.0 * expected;
+        self.mildest = if self.streak > 0.0 { smaller(self.mildest, square) } else { square };
+        self.streak = if loud { self.streak + 1.0 } else { 0.0 };
         let grown = self.streak >= 5.0;
         if grown {
             self.reset(self.mildest);
-        } else if self.streak <= -8.0 {
-            (self.noise, self.count, self.streak) = (smaller(self.noise, self.mildest), 4.0, 0.0);
         }
         grown
     }
@@ -123,6 +119,9 @@ impl Scales {
         self.count = smaller(self.count + 1.0, NOISE_MEMORY);
         self.noise += self.noise * (surprise - 1.0) * (1.0 / self.count);
         self.signal += (signal - self.signal) * (1.0 / smaller(self.count, SIGNAL_MEMORY));
+        // An average is slow to fall by orders of magnitude, so both have a ceiling that is not.
+        (self.noise, self.signal) =
+            (smaller(self.noise, self.usual_square()), smaller(self.signal, 10.0 * signal));
         // Without the first floor a signal that appears would be taken for noise. Without the
         // second, covariances would shrink into their own rounding errors.
         self.signal = larger(larger(self.signal, 1e-3 * self.noise / self.reach), LEAST_VARIANCE);
