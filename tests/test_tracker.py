@@ -64,6 +64,13 @@ def test_it_still_follows_a_switch_after_a_long_calm(calm, offset):
     assert dw.simulate(learner, env).expected_regret < 250
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_noise_that_appears_is_not_taken_for_endless_switches(seed):
+    learner = dw.Tracker(4, seed=seed)
+    dw.simulate(learner, dw.envs.Switching(4, 30_000, 1, edge=1.0, seed=2))
+    assert dw.simulate(learner, dw.envs.Switching(4, 3000, 1, seed=1)).expected_regret < 250
+
+
 def test_estimate_agrees_with_least_squares_and_its_spread_covers_the_truth():
     errors = []
     for seed in range(40):

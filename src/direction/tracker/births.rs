@@ -83,6 +83,10 @@ impl Belief {
             return;
         }
         let (dim, size, (hazard, usual_drift)) = (self.shape.len(), self.size(), self.rates(simd));
+        // Stretches too short to learn anything in are noise that has been mistaken for switches.
+        if hazard * (dim + 2) as f64 > 0.3 {
+            self.scales.blame_noise();
+        }
         let patience = smaller(0.8 / (self.scales.signal_to_noise() * dim as f64), 0.02 / hazard);
         if waited < patience && !shocked {
             return;

@@ -74,6 +74,11 @@ impl Scales {
         self.reach = self.reach * (1.0 - weight) + larger(reach, 1e-2) * weight;
     }
 
+    /// Takes the changes between losses to be mostly noise.
+    pub fn blame_noise(&mut self) {
+        self.noise = larger(self.noise, 0.5 * self.change * self.change);
+    }
+
     /// Starts again, from one squared residual.
     pub fn reset(&mut self, square: f64) {
         self.noise = larger(square, LEAST_VARIANCE);
