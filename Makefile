@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find src -name '*.rs')
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench comparison
 
 demo: .venv/with-plot
 	mkdir -p out
@@ -27,10 +27,14 @@ bench: .venv/with-bench
 	$(BIN)/python benches/pruning.py
 	$(BIN)/python benches/long_run.py
 	$(BIN)/python benches/parts.py
+	$(BIN)/python benches/laboratory.py
 	$(BIN)/python benches/tracker_speed.py
 	$(BIN)/python benches/tracker_regret.py --peer
 	$(BIN)/python benches/tracker_contextual.py
 	$(BIN)/python benches/rate.py docs/rate.png
+
+comparison: .venv/with-plot
+	$(BIN)/python benches/comparison_page.py docs/comparison.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

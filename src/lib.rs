@@ -19,6 +19,8 @@ pub mod direction;
 
 pub mod combine;
 
+pub mod baselines;
+
 pub mod recipes;
 
 pub mod sim;

@@ -1,5 +1,7 @@
 """One of every learner that we ship, in each of its modes."""
 
+from functools import partial
+
 import driftwise as dw
 
 
@@ -25,6 +27,10 @@ LEARNERS = {
     "tracker": lambda: dw.Tracker(3, radius=2.0, seed=0),
     "tracker-box": lambda: dw.Tracker(2, bounds=([0, -5], [1, 3]), offset=True, seed=0),
     "tracker-budget": lambda: dw.Tracker(2, budget=2.0, lipschitz=3.0, seed=0),
+    **{
+        name.lower(): partial(getattr(dw.baselines, name), 3, 200, seed=0)
+        for name in dw.baselines.__all__
+    },
     "bandit": lambda: dw.ParameterFreeBandit(3, 100, seed=0),
     "bandit-anytime": lambda: dw.ParameterFreeBandit(2, scale="freegrad", max_norm=2.0, seed=0),
     "bandit-paper": lambda: dw.ParameterFreeBandit(9, 20, scale="kt", grid="paper", seed=0),

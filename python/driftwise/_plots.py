@@ -59,7 +59,7 @@ def _draw_score(axes: Axes, result: Result, rounds: Any) -> None:
         return
     axes.plot(rounds, np.sign(gain) * np.log10(1 + np.abs(gain)))
     axes.set(title=f"Total gain: {number(-result.total_loss)}", ylabel="gain (minus the loss)")
-    axes.yaxis.set_major_formatter(lambda order, _: _signed_power(order))
+    axes.yaxis.set_major_formatter(lambda order, _: signed_power(order))
     _stretch_early_growth(axes, result)
 
 
@@ -104,5 +104,5 @@ def round_axis(axes: Axes, switch_rounds: Iterable[int]) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _signed_power(order: float) -> str:
+def signed_power(order: float) -> str:
     return "0" if order == 0 else f"${'-' if order < 0 else ''}10^{{{abs(order):g}}}$"

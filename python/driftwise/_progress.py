@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn, Self
 
 if TYPE_CHECKING:
@@ -10,15 +11,20 @@ if TYPE_CHECKING:
 
 
 class Progress:
-    """Call it with the work done and planned. `wanted=None` shows the bar only on a terminal."""
+    """Call it with the work done and planned.
 
-    def __init__(self, wanted: bool | None, unit: str) -> None:
+    `wanted=None` shows the bar only on a terminal, and a function is called in its place.
+    """
+
+    def __init__(self, wanted: bool | Callable[[int, int], object] | None, unit: str) -> None:
         self._wanted = bool(sys.stderr and sys.stderr.isatty()) if wanted is None else wanted
         self._unit = unit
         self._bar: tqdm[NoReturn] | None = None
 
     def __call__(self, done: int, planned: int) -> None:
-        if not self._wanted:
+        if callable(self._wanted):
+            self._wanted(done, planned)
+        if callable(self._wanted) or not self._wanted:
             return
         if self._bar is None:
             from tqdm import tqdm

@@ -6,7 +6,7 @@ import os
 from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar, overload
 
 from driftwise._arrays import Floats
-from driftwise._core import Player
+from driftwise._core import Player, write_file
 
 Action = TypeVar("Action")
 Value = TypeVar("Value")
@@ -75,7 +75,7 @@ class Learner(Player[Action]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a checkpoint for `load`, pending action included. The file changes in one step."""
-        self._save(os.path.realpath(path))
+        write_file(os.path.realpath(path), self._encode())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (type(self), self._encode()), vars(self) or None

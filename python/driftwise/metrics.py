@@ -9,7 +9,7 @@ import numpy as np
 
 from driftwise import _core
 from driftwise._arrays import Floats, finite_array
-from driftwise.envs import Switching
+from driftwise.envs import Environment
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -81,7 +81,7 @@ class BestComparator:
 
 
 def best_comparator(
-    losses: Switching | ArrayLike, switches: int, *, radius: float = 1.0
+    losses: Environment | ArrayLike, switches: int, *, radius: float = 1.0
 ) -> BestComparator:
     """Return the comparator of least loss with at most `switches` switches and norm `radius`.
 
@@ -99,7 +99,7 @@ def best_comparator(
     """
     if not 0 <= radius <= 1e150:
         raise ValueError(f"radius must be between 0 and 1e150, got {radius}")
-    source = losses._native if isinstance(losses, Switching) else losses
+    source = losses._sources()[0] if isinstance(losses, Environment) else losses
     starts, rounds, flat_sums, gap = _core.best_cuts(source, switches)
     sums = flat_sums.reshape(len(starts), -1)
     gains = np.linalg.norm(sums, axis=1, keepdims=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ import numpy as np
 from driftwise import _core
 from driftwise._arrays import real_array
 from driftwise._progress import Progress
-from driftwise.envs import Switching
+from driftwise.envs import Environment, Replay, Synthetic
 from driftwise.learner import AnyLearner
 from driftwise.result import Member, Result
 
@@ -25,12 +26,12 @@ _MOST_SWITCH_MARKS = 64
 
 def simulate(
     learner: AnyLearner,
-    losses: Switching | ArrayLike | LossFunction,
+    losses: Environment | ArrayLike | LossFunction,
     *,
     start: int = 0,
     rounds: int | None = None,
     comparator: ArrayLike | None = None,
-    progress: bool | None = None,
+    progress: bool | Callable[[int, int], object] | None = None,
 ) -> Result:
     """Play `learner` against `losses`, and advance it. The loop runs in Rust.
 
@@ -47,7 +48,8 @@ def simulate(
             By default the environment's own or, for an array, the best fixed unit vector for the
             rounds played so far. A function has none by default, and is called a second time each
             round for the loss of one that is given.
-        progress: Whether a long run shows a bar. By default it does on a terminal.
+        progress: Whether a long run shows a bar. By default it does on a terminal. Or a function,
+            called about 20 times a second with the rounds done and planned.
 
     Raises:
         ValueError: A row is not finite, or is longer than the learner's `lipschitz`. This, a
@@ -62,7 +64,12 @@ def simulate(
         >>> result.switches, result.total_loss < -1e50
         (2, True)
     """
-    env = losses if isinstance(losses, Switching) else None
+    if hasattr(losses, "columns") and not isinstance(losses, Environment):
+        losses = Replay(losses)
+    env = losses if isinstance(losses, Environment) else None
+    source: Any
+    source, own_comparator = env._sources() if env else (losses, None)
+    comparator = own_comparator if comparator is None else comparator
     given = None if comparator is None else real_array("comparator", comparator)
     scored = given is not None or not callable(losses)
     simulation = _core.Simulation()
@@ -72,11 +79,9 @@ def simulate(
                 answer = _answerer(losses, getattr(learner, "feedback", "bandit"), given)
                 simulation.run_against(learner, report, answer, start, rounds)
             else:
-                source = env._native if env else real_array("losses", losses)
+                source = source if env else real_array("losses", source)
                 if given is not None and given.ndim == 1:
-                    horizon = (
-                        source.horizon if isinstance(source, _core.Environment) else source.size
-                    )
+                    horizon = env.horizon if env else source.size
                     given = np.broadcast_to(given, (horizon, given.size))
                 simulation.run(
                     learner, report, losses=source, comparator=given, start=start, rounds=rounds
@@ -86,6 +91,19 @@ def simulate(
         if simulation.started:
             vars(error)["partial"] = _result(simulation, env, scored)
         raise
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or else one for each core that this process may use."""
+    if threads is None:
+        return (
+            len(os.sched_getaffinity(0))
+            if hasattr(os, "sched_getaffinity")
+            else os.cpu_count() or 1
+        )
+    if not 1 <= (count := _core.whole_number("threads", threads)) <= 1024:
+        raise ValueError(f"threads must be between 1 and 1024, got {threads}")
+    return count
 
 
 def _answerer(
@@ -115,7 +133,7 @@ def _answerer(
     return answer
 
 
-def _result(simulation: _core.Simulation, env: Switching | None, scored: bool) -> Result:
+def _result(simulation: _core.Simulation, env: Environment | None, scored: bool) -> Result:
     score = simulation.score()
     members = score.pop("members")
     wealths = score.pop("wealth_curves").reshape(-1, len(members)).T
@@ -134,9 +152,9 @@ def _result(simulation: _core.Simulation, env: Switching | None, scored: bool) -
     )
     if not scored:
         score["regret"] = score["regret_curve"] = None
-    if env is None:
+    if not isinstance(env, Synthetic):
         score["expected_regret"] = score["expected_regret_curve"] = None
-    marks = env.switch_rounds() if env and env.switches <= _MOST_SWITCH_MARKS else []
+    marks = env._marks(_MOST_SWITCH_MARKS) if env else []
     start, end = score["start"], score["start"] + score["rounds"]
     return Result(**score, switch_rounds=tuple(mark for mark in marks if start < mark < end))
 

@@ -48,6 +48,17 @@ fn declare_together(members: &[Part]) -> Result<Declaration> {
     })
 }
 
+/// For members of which one plays each round. A play is that member's, and one lane more.
+pub fn declare_sampled(members: &[Part]) -> Result<Declaration> {
+    let (together, all) =
+        (declare_together(members)?, || members.iter().map(|member| member.declaration()));
+    Ok(Declaration {
+        max_norm: all().try_fold(0.0, |longest: f64, one| Some(longest.max(one.max_norm?))),
+        play_len: 1 + all().map(|one| one.play_len).fold(0, usize::max),
+        ..together
+    })
+}
+
 fn check_nesting(parts: &[Part]) -> Result<()> {
     fn depth(parts: &[Part]) -> usize {
         parts.iter().map(|part| 1 + depth(part.parts())).max().unwrap_or(0)
@@ -89,7 +100,7 @@ fn settle_all<'a>(
     Ok(())
 }
 
-fn weighted_mean(
+pub fn weighted_mean(
     parts: &[Part],
     weights: impl Iterator<Item = f64>,
     out: &mut [Lanes],

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{declare_together, weighted_mean};
+use super::{declare_sampled, weighted_mean};
 use crate::error::{Result, ensure, within};
 use crate::learner::{Declaration, Fact, Learner, Outcome, Part, Trace, separate_streams};
 use crate::math::lanes::*;
@@ -77,7 +77,7 @@ impl Learner for UniformSampling {
     }
 
     fn check(&mut self) -> Result<()> {
-        let together = declare_together(&self.members)?;
+        self.declaration = declare_sampled(&self.members)?;
         let (count, given) = (self.members.len(), self.weights.len());
         ensure!(
             given == count,
@@ -91,12 +91,6 @@ impl Learner for UniformSampling {
             Some(*end)
         });
         self.boundaries = ends.collect();
-        let all = || self.members.iter().map(|member| member.declaration());
-        self.declaration = Declaration {
-            max_norm: all().try_fold(0.0, |longest: f64, one| Some(longest.max(one.max_norm?))),
-            play_len: 1 + all().map(|one| one.play_len).fold(0, usize::max),
-            ..together
-        };
         Ok(())
     }
 

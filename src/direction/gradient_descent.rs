@@ -29,7 +29,12 @@ impl OnlineGradientDescent {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(&mut self, simd: S, gradient: &[Lanes]) {
+    pub fn point(&self) -> &[Lanes] {
+        &self.point
+    }
+
+    #[inline(always)]
+    pub fn step<S: Simd>(&mut self, simd: S, gradient: &[Lanes]) {
         let square = dot(simd, gradient, gradient);
         self.squares += square;
         let eta = match self.eta {

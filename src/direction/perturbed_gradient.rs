@@ -11,7 +11,6 @@ use crate::error::{DIMS, Result, within};
 use crate::learner::{Declaration, Fact, Feedback, Learner, Outcome, check_vector};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
-use crate::math::solve::unit_column;
 use crate::math::vector::project;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

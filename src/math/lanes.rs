@@ -154,6 +154,34 @@ pub fn sum_each<S: Simd>(rows: [Wide<S>; LANES]) -> Wide<S> {
     pairs(pairs(pairs(a, b), pairs(c, d)), pairs(pairs(e, f), pairs(g, h)))
 }
 
+/// Entry i of `out` is the sum of `rows[i]`.
+#[inline(always)]
+pub fn add_across<S: Simd>(simd: S, rows: &[Lanes], out: &mut [Lanes]) {
+    for (out, rows) in out.iter_mut().zip(rows.chunks(LANES)) {
+        let mut padded = [splat(simd, 0.0); LANES];
+        for (lane, padded) in padded.iter_mut().enumerate() {
+            *padded = rows.get(lane).unwrap_or(&Lanes::ZERO).load(simd);
+        }
+        out.store(sum_each(padded));
+    }
+}
+
+/// The `block`th eight entries of that column of `diagonal * I`.
+#[inline(always)]
+pub fn unit_column<S: Simd>(simd: S, diagonal: f64, column: usize, block: usize) -> Wide<S> {
+    let lanes = if column / LANES == block { 1 << (column % LANES) } else { 0 };
+    Mask::from_bitmask(simd, lanes).select(splat(simd, diagonal), splat(simd, 0.0))
+}
+
+/// Makes `out` the axis `signed / 2`, negated if `signed` is odd.
+#[inline(always)]
+pub fn set_signed_axis<S: Simd>(simd: S, out: &mut [Lanes], signed: usize) {
+    let sign = 1.0 - 2.0 * (signed % 2) as f64;
+    for (block, lanes) in out.iter_mut().enumerate() {
+        lanes.store(unit_column(simd, sign, signed / 2, block));
+    }
+}
+
 /// Lane `i` of the result is the sum of lanes `0..=i`.
 #[inline(always)]
 pub fn running_sum<S: Simd>(mut values: Wide<S>) -> Wide<S> {

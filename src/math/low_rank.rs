@@ -5,7 +5,7 @@
 //! dimension; the Gram matrix R R' is then kept up to date as the rows move.
 
 use super::lanes::*;
-use super::solve::{System, unit_column};
+use super::solve::System;
 use super::vector::{combine_rows, dot, dot_rows};
 use crate::error::{Result, ensure};
 

@@ -20,6 +20,9 @@ pub enum Role {
     Pool = 2,
     LossNoise = 3,
     LossMean = 4,
+    SwitchRounds = 5,
+    Steps = 6,
+    Observation = 7,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -153,6 +156,33 @@ impl Stream {
         self.fill_normal(simd, out);
         let last = out.len() - 1;
         out[last].store(keep_first(out[last].load(simd), dim - LANES * last));
+    }
+
+    /// A uniform one of the axes and their negatives.
+    #[inline(always)]
+    pub fn signed_axis<S: Simd>(&mut self, simd: S, dim: usize, out: &mut [Lanes]) {
+        set_signed_axis(simd, out, self.below(2 * dim as u32) as usize);
+    }
+
+    /// Fills every row with a uniform point of the unit sphere. A row does not depend on how many
+    /// follow it.
+    #[inline(always)]
+    pub fn unit_rows<S: Simd>(&mut self, simd: S, dim: usize, rows: &mut [Lanes]) {
+        let width = width(dim);
+        let len = rows.len() / width;
+        // Normals are drawn end to end, so that none is wasted on padding, and then spread out.
+        self.fill_normal(simd, &mut rows[..(len * dim).div_ceil(LANES)]);
+        unrolled!(width in [1] => {
+            for row in (0..if dim.is_multiple_of(LANES) { 0 } else { len }).rev() {
+                for column in (0..width).rev() {
+                    let normals = Wide::from_slice(simd, &flat(rows)[row * dim + LANES * column..][..LANES]);
+                    rows[row * width + column].store(keep_first(normals, dim - LANES * column));
+                }
+            }
+            for row in rows.chunks_exact_mut(width) {
+                scale(simd, row, INSIDE / norm(simd, row));
+            }
+        });
     }
 
     /// A uniform point of the unit sphere in `dim` dimensions.

@@ -65,10 +65,3 @@ impl System {
         &self.columns[self.size * self.width..][..self.width]
     }
 }
-
-/// The `block`th eight entries of that column of `diagonal * I`.
-#[inline(always)]
-pub fn unit_column<S: Simd>(simd: S, diagonal: f64, column: usize, block: usize) -> Wide<S> {
-    let lanes = if column / LANES == block { 1 << (column % LANES) } else { 0 };
-    Mask::from_bitmask(simd, lanes).select(splat(simd, diagonal), splat(simd, 0.0))
-}

@@ -11,10 +11,12 @@ use crate::direction::exp_weights::{self, ExponentialWeights};
 use crate::direction::gradient_descent::OnlineGradientDescent;
 use crate::direction::perturbed_gradient::PerturbedGradient;
 use crate::direction::tracker;
+use crate::error::{MAGNITUDES, within};
 use crate::learner::{Declaration, Feedback, Part};
-use crate::recipes;
+use crate::recipes::baselines::Game;
 use crate::recipes::coin_betting::coin_betting;
 use crate::recipes::parameter_free::{self, parameter_free_bandit};
+use crate::recipes::{self, Recipe};
 use crate::scale::{self, Limits};
 
 pub fn build(name: &str, given: &Arguments) -> PyResult<Part> {
@@ -82,8 +84,30 @@ pub fn build(name: &str, given: &Arguments) -> PyResult<Part> {
             };
             recipes::tracker::tracker(settings, given.optional("budget", number)?, given.seed()?)?
         }
-        _ => return Err(PyValueError::new_err(format!("no learner is called {name}"))),
+        _ => Box::new(baseline(name, given)?),
     })
+}
+
+fn baseline(name: &str, given: &Arguments) -> PyResult<Recipe> {
+    let scale = if name == "DiscountedThompson" { "signal" } else { "lipschitz" };
+    let scale = within(scale, given.get(scale, number)?, MAGNITUDES)?;
+    let game =
+        Game::new(given.get("dim", size)?, given.get("horizon", count)?, scale, given.seed()?)?;
+    Ok(match name {
+        "Ader" => game.ader(),
+        "BanditGradientDescent" => game.bandit_gradient_descent(given.get("path_length", number)?),
+        "BanditOverBandit" => game.bandit_over_bandit(),
+        "Corral" => game.corral(given.optional("learners", sampled_parts)?),
+        "DiscountedThompson" => {
+            game.thompson(given.optional("discount", number)?, given.optional("noise", number)?)
+        }
+        "Exp3S" => game.exp3s(given.get("switches", count)?),
+        "MirrorDescent" => game.mirror_descent(),
+        "PABLO" => game.pablo(given.get("epsilon", number)?),
+        "PBGD" => game.pbgd(),
+        "SCRiBLe" => game.scrible(),
+        _ => return Err(PyValueError::new_err(format!("no learner is called {name}"))),
+    }?)
 }
 
 fn limits(given: &Arguments) -> PyResult<Limits> {

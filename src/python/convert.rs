@@ -61,6 +61,7 @@ pub fn number(name: &str, value: &Object) -> PyResult<f64> {
 }
 
 /// A whole number, which may be written as a float such as 1e6.
+#[pyfunction(name = "whole_number")]
 pub fn count(name: &str, value: &Object) -> PyResult<u64> {
     let out_of_range = || {
         PyValueError::new_err(format!(

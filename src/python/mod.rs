@@ -14,7 +14,9 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::player::Player;
+    use super::convert::count;
+    #[pymodule_export]
+    use super::player::{Player, write_file};
     #[pymodule_export]
     use super::probes::{instruction_set, repeat_stage, tilted_moments, tilted_samples};
     #[pymodule_export]

@@ -124,6 +124,13 @@ fn name_the_file(py: Python, error: Error, path: &Path) -> PyErr {
     }
 }
 
+/// Replaces a file in one step.
+#[pyfunction]
+pub fn write_file(py: Python, path: PathBuf, content: &[u8]) -> PyResult<()> {
+    py.detach(|| checkpoint::write(&path, content))
+        .map_err(|error| name_the_file(py, error.into(), &path))
+}
+
 /// Seats the player in an empty learner of its own class, which `blank` makes from the name.
 fn dressed<'py>(blank: &Object<'py>, seat: Seat) -> PyResult<Object<'py>> {
     let object = blank.call1((seat.player.learner().name(),))?;
@@ -273,12 +280,6 @@ impl Player {
 
     fn _decode(&self, bytes: &[u8]) -> PyResult<()> {
         self.sit(Seat::new(checkpoint::decode(bytes)?))
-    }
-
-    fn _save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        let bytes = self._encode()?;
-        py.detach(|| checkpoint::write(&path, &bytes))
-            .map_err(|error| name_the_file(py, error.into(), &path))
     }
 
     #[staticmethod]

@@ -7,10 +7,12 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::convert::*;
-use crate::error::{DIMS, within};
-use crate::math::lanes::{LANES, flat_mut};
+use crate::error::{DIMS, HORIZONS, one_of, within};
+use crate::math::lanes::{LANES, flat, flat_mut};
+use crate::sim::environment::{self, Scatter};
+use crate::sim::hindsight;
+use crate::sim::motion::{Jump, Path};
 use crate::sim::sequence::{self, Block, Sequence, block_rows};
-use crate::sim::{environment, hindsight};
 
 #[pyclass(module = "driftwise._core", frozen)]
 pub struct Environment(environment::Environment);
@@ -21,13 +23,27 @@ impl Environment {
     #[pyo3(signature = (**arguments))]
     fn new(arguments: Option<Bound<PyDict>>) -> PyResult<Self> {
         let given = Arguments(arguments);
-        Ok(Self(environment::Environment::switching(
-            given.get("dim", size)?,
-            given.get("horizon", count)?,
-            given.get("switches", count)?,
-            given.get("edge", number)?,
-            given.seed()?,
-        )?))
+        let dim = within("dim", given.get("dim", size)?, DIMS)?;
+        let (horizon, seed) =
+            (within("horizon", given.get("horizon", count)?, HORIZONS)?, given.seed()?);
+        let times = given.optional("times", text)?.unwrap_or("regular".into());
+        let random = one_of("times", &times, &[("regular", false), ("random", true)])?;
+        let switching = |jump| -> PyResult<_> {
+            Ok(Path::switching(dim, horizon, seed, given.get("switches", count)?, random, jump)?)
+        };
+        let mut scatter = given.optional("tails", number)?.map_or(Scatter::Sphere, Scatter::Tails);
+        let path = match &*given.get("motion", text)? {
+            "walk" => Path::walk(dim, horizon, seed, given.get("pace", number)?)?,
+            "rotation" => Path::rotation(dim, horizon, seed, given.get("turns", number)?)?,
+            "flips" => switching(Jump::Flip)?,
+            "corners" => {
+                scatter = Scatter::Signs;
+                switching(Jump::Corner)?
+            }
+            _ => switching(Jump::Redraw)?,
+        };
+        let (edge, noise) = (given.get("edge", number)?, given.get("noise", number)?);
+        Ok(Self(environment::Environment::new(path, edge, scatter, noise)?))
     }
 
     #[getter]
@@ -42,28 +58,43 @@ impl Environment {
 
     #[getter]
     fn seed(&self) -> u64 {
-        self.0.seed()
+        self.0.path.seed.root()
     }
 
-    fn segment_start(&self, segment: u64) -> u64 {
-        self.0.segment_start(segment)
+    #[getter]
+    fn switches(&self) -> u64 {
+        self.0.path.switches()
     }
 
-    /// The losses, or else the best actions, of rounds `start` to `stop`.
+    fn stretch_start(&self, stretch: u64) -> u64 {
+        self.0.path.stretch_start(stretch)
+    }
+
+    /// The losses, the comparator or the noise of rounds `start` to `stop`, one a row.
     fn read<'py>(
         &self,
-        losses: bool,
+        what: &str,
         start: &Object<'py>,
         stop: &Object<'py>,
     ) -> PyResult<Object<'py>> {
         let py = start.py();
         let stop = within("stop", count("stop", stop)?, 0..=self.0.horizon())?;
         let start = within("start", count("start", start)?, 0..=stop)?;
+        let (size, pick): (_, fn(&Block, usize) -> &[f64]) = match what {
+            "losses" => (self.0.dim(), |block, row| flat(block.row(row))),
+            "comparator" => (self.0.dim(), |block, row| flat(block.best(row))),
+            _ => (1, |block, row| block.noise.get(row..=row).unwrap_or(&[0.0])),
+        };
+        within(
+            "the numbers from start to stop",
+            (stop - start).saturating_mul(size as u64),
+            0..=1 << 31,
+        )?;
         // NumPy raises MemoryError where Rust would abort.
-        let array = py.import("numpy")?.call_method1("empty", ((stop - start, self.0.dim()),))?;
+        let array = py.import("numpy")?.call_method1("empty", ((stop - start, size),))?;
         let mut rows = array.cast::<PyArray2<f64>>()?.try_readwrite()?;
-        let (pick, out) = (if losses { Block::row } else { Block::best }, rows.as_slice_mut()?);
-        py.detach(|| sequence::read(&self.0, start, pick, out));
+        let out = rows.as_slice_mut()?;
+        py.detach(|| sequence::read(&self.0, start, size, pick, out));
         Ok(array)
     }
 }

@@ -1,5 +1,6 @@
 //! Named learners that are only assemblies of parts.
 
+pub mod baselines;
 pub mod coin_betting;
 pub mod grid;
 pub mod parameter_free;
@@ -40,10 +41,18 @@ impl Learner for Recipe {
 
     fn declaration(&self) -> Declaration {
         let declaration = self.assembly.declaration();
-        // Shares of a budget need not add up to it in floating point; the slack covers the gap.
-        match self.settings.get("budget") {
-            Some(&Fact::Number(budget)) => Declaration { budget: Some(budget), ..declaration },
-            _ => declaration,
+        let setting = |name| match self.settings.get(name) {
+            Some(&Fact::Number(number)) => Some(number),
+            _ => None,
+        };
+        Declaration {
+            // Shares of a budget need not add up to it in floating point; the slack covers the gap.
+            budget: setting("budget").or(declaration.budget),
+            lipschitz: setting("lipschitz")
+                .into_iter()
+                .chain(declaration.lipschitz)
+                .reduce(f64::min),
+            ..declaration
         }
     }
 

@@ -1,107 +1,94 @@
 //! Losses l_t = edge * m_t + (1 - edge) * z_t: a unit vector m_t that moves, and noise z_t.
 //!
-//! An environment is immutable. Each block of noise and each m has a stream of its own, so any
-//! stretch can be generated alone.
+//! An environment is immutable. Each block has random streams of its own, so any stretch of rounds
+//! can be generated alone.
 
-use super::sequence::{Block, Sequence, block_rows};
-use crate::error::{DIMS, HORIZONS, Result, within};
+use rand_distr::{ChiSquared, StandardNormal};
+
+use super::motion::{Path, set_signs};
+use super::sequence::{Block, Sequence};
+use crate::error::{Result, within};
 use crate::math::lanes::*;
-use crate::math::random::{Role, Seed};
-use crate::math::vector::{blend, norm};
+use crate::math::random::Role;
+use crate::math::vector::{blend, scale};
+
+/// The distribution of z.
+#[derive(Clone, Copy, Debug)]
+pub enum Scatter {
+    Sphere,
+    /// Independent signs over sqrt(d).
+    Signs,
+    /// The sphere, stretched as in a Student t with that many degrees of freedom.
+    Tails(f64),
+}
 
 #[derive(Clone, Debug)]
 pub struct Environment {
-    dim: usize,
-    horizon: u64,
-    switches: u64,
+    pub path: Path,
     edge: f64,
-    seed: Seed,
+    scatter: Scatter,
+    /// The deviation of the Gaussian noise on each observed loss.
+    noise: f64,
 }
 
 impl Environment {
-    /// m is redrawn at equally spaced switches, and z is uniform on the sphere.
-    pub fn switching(
-        dim: usize,
-        horizon: u64,
-        switches: u64,
-        edge: f64,
-        seed: Seed,
-    ) -> Result<Self> {
-        within("dim", dim, DIMS)?;
-        within("horizon", horizon, HORIZONS)?;
-        within("switches", switches, 0..=horizon - 1)?;
+    pub fn new(path: Path, edge: f64, scatter: Scatter, noise: f64) -> Result<Self> {
         within("edge", edge, 0.0..=1.0)?;
-        Ok(Self { dim, horizon, switches, edge, seed })
-    }
-
-    pub fn seed(&self) -> u64 {
-        self.seed.root()
-    }
-
-    fn segment_of(&self, round: u64) -> u64 {
-        (u128::from(round) * u128::from(self.switches + 1) / u128::from(self.horizon)) as u64
-    }
-
-    pub fn segment_start(&self, segment: u64) -> u64 {
-        (u128::from(segment) * u128::from(self.horizon)).div_ceil(u128::from(self.switches + 1))
-            as u64
-    }
-
-    #[inline(always)]
-    fn fill_bests<S: Simd>(&self, simd: S, first: u64, len: usize, block: &mut Block) {
-        let (mut row, first_segment) = (0, self.segment_of(first));
-        for slot in 0..len {
-            let segment = first_segment + slot as u64;
-            block.bests.resize((slot + 1) * block.width, Lanes::ZERO);
-            let best = &mut block.bests[slot * block.width..];
-            self.seed.at(segment).stream(Role::LossMean).unit_vector(simd, self.dim, best);
-            let end = (self.segment_start(segment + 1) - first).min(len as u64) as usize;
-            block.best_of[row..end].fill(slot as u32);
-            row = end;
-            if row == len {
-                break;
-            }
+        within("noise", noise, 0.0..=1e50)?;
+        if let Scatter::Tails(freedom) = scatter {
+            within("tails", freedom, 1.0..=1e6)?;
         }
+        Ok(Self { path, edge, scatter, noise })
     }
 
     #[inline(always)]
     fn fill_rows<S: Simd>(&self, simd: S, index: u64, len: usize, block: &mut Block) {
-        let Block { width, rows, bests, best_of } = block;
-        let (dim, width) = (self.dim, *width);
-        // Normals are drawn end to end, so that none is wasted on padding, and then spread out.
-        let mut stream = self.seed.at(index).stream(Role::LossNoise);
-        stream.fill_normal(simd, &mut rows[..(len * dim).div_ceil(LANES)]);
-        unrolled!(width in [1] => {
-            for row in (0..if dim.is_multiple_of(LANES) { 0 } else { len }).rev() {
-                for column in (0..width).rev() {
-                    let normals = Wide::from_slice(simd, &flat(rows)[row * dim + LANES * column..][..LANES]);
-                    rows[row * width + column].store(keep_first(normals, dim - LANES * column));
+        let Block { width, rows, bests, best_of, noise } = block;
+        let (dim, width, seed) = (self.path.dim, *width, self.path.seed.at(index));
+        let rows = &mut rows[..len * width];
+        let mut stream = seed.stream(Role::LossNoise);
+        stream.unit_rows(simd, dim, rows);
+        match self.scatter {
+            Scatter::Sphere => {}
+            Scatter::Signs => rows.chunks_exact_mut(width).for_each(|row| set_signs(row, dim)),
+            Scatter::Tails(freedom) => {
+                let squares = ChiSquared::new(freedom).expect("it was checked");
+                for row in rows.chunks_exact_mut(width) {
+                    scale(simd, row, (freedom / (stream.sample(squares) + 1e-100)).sqrt());
                 }
             }
-            for (loss, &best) in rows.chunks_exact_mut(width).zip(&best_of[..len]) {
-                let best = &bests[best as usize * width..][..width];
-                blend(simd, (1.0 - self.edge) / norm(simd, loss), loss, -self.edge, best);
-            }
+        }
+        unrolled!(width in [1] => for (row, &best) in rows.chunks_exact_mut(width).zip(&*best_of) {
+            blend(simd, 1.0 - self.edge, row, -self.edge, &bests[best as usize * width..][..width]);
         });
+        if self.is_noisy() {
+            let mut stream = seed.stream(Role::Observation);
+            noise.clear();
+            noise.extend((0..len).map(|_| self.noise * stream.sample::<f64>(StandardNormal)));
+        }
     }
 }
 
 impl Sequence for Environment {
     fn dim(&self) -> usize {
-        self.dim
+        self.path.dim
     }
 
     fn horizon(&self) -> u64 {
-        self.horizon
+        self.path.horizon
     }
 
     fn edge(&self) -> Option<f64> {
         Some(self.edge)
     }
 
+    fn is_noisy(&self) -> bool {
+        self.noise > 0.0
+    }
+
     fn fill(&self, index: u64, len: usize, block: &mut Block) {
         vectorized!(simd => {
-            self.fill_bests(simd, index * block_rows(self.dim) as u64, len, block);
+            self.path.fill(simd, index, len, block);
             self.fill_rows(simd, index, len, block);
         });
     }

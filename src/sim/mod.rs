@@ -3,6 +3,7 @@
 pub mod environment;
 pub mod hindsight;
 pub mod ledger;
+pub mod motion;
 mod pooled;
 pub mod run;
 pub mod sequence;

@@ -8,7 +8,7 @@ use super::pooled::{Place, Pooled};
 use super::sequence::{Block, Sequence, block_rows, locate};
 use crate::combine::UniformSampling;
 use crate::error::{Result, ensure};
-use crate::learner::{Declaration, Fact, Learner, Outcome};
+use crate::learner::{Declaration, Fact, Feedback, Learner, Outcome};
 use crate::math::lanes::*;
 use crate::math::vector::dot;
 use crate::player::Player;
@@ -88,6 +88,11 @@ impl<'a> Run<'a> {
                 rounds.end
             );
         }
+        let Declaration { feedback, lipschitz, .. } = *player.declaration();
+        ensure!(
+            !(losses.is_noisy() && feedback == Feedback::Bandit && lipschitz.is_some()),
+            "this learner needs exact losses, but the environment adds noise; use a Tracker without lipschitz"
+        );
         let hindsight = comparator.is_none() && losses.edge().is_none();
         Ok(Self {
             losses,
@@ -111,8 +116,9 @@ impl<'a> Run<'a> {
     pub fn advance(&mut self, player: &mut Player, patience: Duration) -> Result<()> {
         let started = Instant::now();
         while !self.is_finished() && started.elapsed() < patience {
-            let pooled =
-                as_pool(player.learner()).is_some_and(Learner::is_native) && !player.is_pending();
+            let pooled = as_pool(player.learner()).is_some_and(Learner::is_native)
+                && !player.is_pending()
+                && !self.losses.is_noisy();
             let admitted = self.read_ahead(
                 player.declaration(),
                 if pooled { blocks_ahead(self.losses.dim()) } else { 1 },
@@ -183,7 +189,8 @@ impl<'a> Run<'a> {
             let action = player.act()?;
             let loss = dot(simd, block.row(row), action);
             let expected_loss = block.expected_loss(simd, edge, row, action);
-            player.update_unchecked(Outcome::linear(feedback, loss, block.row(row)))?;
+            let observed = block.noise.get(row).map_or(loss, |noise| loss + noise);
+            player.update_unchecked(Outcome::linear(feedback, observed, block.row(row)))?;
             self.enter(simd, index, Round { loss, expected_loss, trace: player.trace() });
         }
         Ok(())

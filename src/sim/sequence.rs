@@ -21,6 +21,11 @@ pub trait Sequence: Sync {
         None
     }
 
+    /// Whether blocks come with `noise`.
+    fn is_noisy(&self) -> bool {
+        false
+    }
+
     /// Writes the first `len` rows of block number `index`.
     fn fill(&self, index: u64, len: usize, block: &mut Block);
 }
@@ -32,6 +37,8 @@ pub struct Block {
     pub bests: Vec<Lanes>,
     /// For each row, which of `bests` is its own.
     pub best_of: Vec<u32>,
+    /// What is added to the loss that a bandit learner observes on each row, if anything.
+    pub noise: Vec<f64>,
 }
 
 impl Block {
@@ -42,6 +49,7 @@ impl Block {
             rows: vec![Lanes::ZERO; len * width],
             bests: zeros(dim),
             best_of: vec![0; len],
+            noise: Vec::new(),
         }
     }
 
@@ -78,23 +86,22 @@ pub fn locate(dim: usize, round: u64, end: u64) -> (u64, std::ops::Range<usize>)
     (index, (round % len) as usize..(end - index * len).min(len) as usize)
 }
 
-/// Copies one vector for each round from `start` on into the rows of `out`.
+/// Copies `size` numbers for each round from `start` on into the rows of `out`.
 pub fn read(
     sequence: &dyn Sequence,
     start: u64,
-    pick: fn(&Block, usize) -> &[Lanes],
+    size: usize,
+    pick: fn(&Block, usize) -> &[f64],
     out: &mut [f64],
 ) {
-    let dim = sequence.dim();
-    let (mut round, end) = (start, start + (out.len() / dim) as u64);
-    let mut block = Block::new(dim);
-    let mut targets = out.chunks_exact_mut(dim);
+    let (mut round, end) = (start, start + (out.len() / size) as u64);
+    let (mut block, mut targets) = (Block::new(sequence.dim()), out.chunks_exact_mut(size));
     while round < end {
-        let (index, rows) = locate(dim, round, end);
+        let (index, rows) = locate(sequence.dim(), round, end);
         sequence.fill(index, rows.end, &mut block);
         round += rows.len() as u64;
         for (row, target) in rows.zip(&mut targets) {
-            target.copy_from_slice(&flat(pick(&block, row))[..dim]);
+            target.copy_from_slice(&pick(&block, row)[..size]);
         }
     }
 }

@@ -18,7 +18,6 @@ use crate::math::bessel::BesselRatios;
 use crate::math::elementary::{exp, ln};
 use crate::math::lanes::*;
 use crate::math::low_rank::LowRank;
-use crate::math::solve::unit_column;
 use crate::math::vector::add_scaled;
 
 /// A component this far behind the heaviest, in log-weight, is neither sampled nor counted in Q.

@@ -36,7 +36,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         within("dim", self.dim, DIMS)?;
         within("lipschitz", self.lipschitz, MAGNITUDES)?;
         within("eta * lipschitz", self.eta * self.lipschitz, 1e-30..=1e6)?;

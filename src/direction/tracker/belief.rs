@@ -257,18 +257,6 @@ impl Belief {
     }
 }
 
-/// Entry i of `out` is the sum of `rows[i]`.
-#[inline(always)]
-fn add_across<S: Simd>(simd: S, rows: &[Lanes], out: &mut [Lanes]) {
-    for (out, rows) in out.iter_mut().zip(rows.chunks(LANES)) {
-        let mut padded = [splat(simd, 0.0); LANES];
-        for (lane, padded) in padded.iter_mut().enumerate() {
-            *padded = rows.get(lane).unwrap_or(&Lanes::ZERO).load(simd);
-        }
-        out.store(sum_each(padded));
-    }
-}
-
 /// How eight filters fared on one loss.
 #[derive(Clone, Copy)]
 struct Verdict<S: Simd> {

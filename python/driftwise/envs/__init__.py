@@ -1,0 +1,32 @@
+"""Environments: sequences of loss vectors, each with a comparator.
+
+All but `Replay` are generated as they are played, so their memory does not grow with the horizon.
+"""
+
+from driftwise.envs.base import Environment
+from driftwise.envs.replay import Replay
+from driftwise.envs.synthetic import (
+    Flips,
+    HeavyTails,
+    LowerBound,
+    Noisy,
+    PureNoise,
+    RandomWalk,
+    Rotating,
+    Switching,
+    Synthetic,
+)
+
+__all__ = [
+    "Environment",
+    "Flips",
+    "HeavyTails",
+    "LowerBound",
+    "Noisy",
+    "PureNoise",
+    "RandomWalk",
+    "Replay",
+    "Rotating",
+    "Switching",
+    "Synthetic",
+]

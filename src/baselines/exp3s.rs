@@ -1,0 +1,118 @@
+//! Exp3.S (Auer, Cesa-Bianchi, Freund and Schapire, 2002): on any arms, and on the signed axes.
+
+use serde::{Deserialize, Serialize};
+
+use super::index_at;
+use crate::error::{Result, ensure, within};
+use crate::learner::{Declaration, Learner, Outcome};
+use crate::math::lanes::*;
+use crate::math::random::{Role, Seed, Stream};
+
+/// With no share, this is Exp3.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Arms {
+    /// They sum to 1.
+    weights: Vec<f64>,
+    exploration: f64,
+    share: f64,
+}
+
+impl Arms {
+    pub fn new(count: usize, exploration: f64, share: f64) -> Self {
+        Self { weights: vec![1.0 / count as f64; count], exploration: exploration.min(1.0), share }
+    }
+
+    pub fn check(&self, count: usize) -> Result<()> {
+        ensure!(count > 0 && self.weights.len() == count, "the weights do not fit the arms");
+        within("the exploration", self.exploration, 0.0..=1.0).map(drop)
+    }
+
+    #[inline(always)]
+    fn probabilities(&self) -> impl ExactSizeIterator<Item = f64> {
+        let least = self.exploration / self.weights.len() as f64;
+        self.weights.iter().map(move |weight| (1.0 - self.exploration) * weight + least)
+    }
+
+    /// An arm, and the probability that it had.
+    #[inline(always)]
+    pub fn draw(&self, stream: &mut Stream) -> (usize, f64) {
+        let arm = index_at(self.probabilities(), stream.uniform());
+        (
+            arm,
+            (1.0 - self.exploration) * self.weights[arm]
+                + self.exploration / self.weights.len() as f64,
+        )
+    }
+
+    /// `loss` is in [-1, 1].
+    #[inline(always)]
+    pub fn learn(&mut self, arm: usize, probability: f64, loss: f64) {
+        let count = self.weights.len();
+        let exponent = self.exploration * (1.0 - loss) / (2.0 * probability * count as f64);
+        self.weights[arm.min(count - 1)] *= libm::exp(exponent);
+        let gift = std::f64::consts::E * self.share;
+        let (each, per_total) =
+            (gift / count as f64, 1.0 / (self.weights.iter().sum::<f64>() + gift));
+        self.weights.iter_mut().for_each(|weight| *weight = (*weight + each) * per_total);
+    }
+}
+
+/// Arm 2 i is the i-th axis, and arm 2 i + 1 is its negative.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exp3S {
+    arms: Arms,
+    dim: usize,
+    lipschitz: f64,
+    stream: Stream,
+}
+
+impl Exp3S {
+    pub fn new(dim: usize, exploration: f64, share: f64, lipschitz: f64, seed: Seed) -> Self {
+        Self {
+            arms: Arms::new(2 * dim, exploration, share),
+            dim,
+            lipschitz,
+            stream: seed.stream(Role::Direction),
+        }
+    }
+}
+
+#[typetag::serde]
+impl Learner for Exp3S {
+    fn declaration(&self) -> Declaration {
+        super::on_unit_ball(self.dim, 1)
+    }
+
+    /// The notes are the arm and its probability.
+    fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
+        let (action, notes) = play.split_at_mut(width(self.dim));
+        let (arm, probability) = self.arms.draw(&mut self.stream);
+        vectorized!(simd => set_signed_axis(simd, action, arm));
+        (notes[0][0], notes[0][1]) = (arm as f64, probability);
+        Ok(())
+    }
+
+    fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
+        if let Outcome::Loss(loss) = outcome {
+            let notes = &play[width(self.dim)];
+            // Corral passes losses weighted beyond their range.
+            self.arms.learn(notes[0] as usize, notes[1], (loss / self.lipschitz).clamp(-1.0, 1.0));
+        }
+        Ok(())
+    }
+
+    fn mean(&self, out: &mut [Lanes]) -> Result<()> {
+        for (out, pair) in flat_mut(out).iter_mut().zip(self.arms.weights.chunks_exact(2)) {
+            *out = (1.0 - self.arms.exploration) * (pair[0] - pair[1]);
+        }
+        Ok(())
+    }
+
+    fn check(&mut self) -> Result<()> {
+        self.arms.check(2 * within("dim", self.dim, crate::error::DIMS)?)
+    }
+
+    fn stream_mut(&mut self) -> Option<&mut Stream> {
+        Some(&mut self.stream)
+    }
+}
