@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find src -name '*.rs')
 
-.PHONY: demo test lint bench comparison
+.PHONY: demo test lint bench comparison release-check
 
 demo: .venv/with-plot
 	mkdir -p out
@@ -23,8 +23,10 @@ lint: .venv/with-dev
 
 bench: export OPENBLAS_NUM_THREADS = 1
 bench: .venv/with-bench
-	$(BIN)/pytest -q benches --benchmark-columns=median,iqr --benchmark-group-by=func
+	$(BIN)/pytest -q benches --benchmark-columns=median,iqr
 	$(BIN)/python benches/pruning.py
+	DRIFTWISE_SIMD=avx2 $(BIN)/pytest -q benches -k "whole or act_and" --benchmark-columns=median
+	$(BIN)/python benches/interfaces.py
 	$(BIN)/python benches/long_run.py
 	$(BIN)/python benches/parts.py
 	$(BIN)/python benches/laboratory.py
@@ -35,6 +37,9 @@ bench: .venv/with-bench
 
 comparison: .venv/with-plot
 	$(BIN)/python benches/comparison_page.py docs/comparison.md
+
+release-check:
+	PYTHON=$(PYTHON) bash .ci/release-check
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""Cost a round, peak memory and finiteness as a run grows. Each length has its own process."""
+"""Cost a round, peak memory and the budget as a run grows. Each run has a process of its own."""
 
 import resource
 import subprocess
@@ -9,27 +9,32 @@ import numpy as np
 
 import driftwise as dw
 
+LEARNERS = {
+    "ParameterFreeBandit": lambda rounds: dw.ParameterFreeBandit(8, rounds, seed=0),
+    "Tracker": lambda rounds: dw.Tracker(8, budget=1.0, lipschitz=1.0, seed=0),
+}
 
-def play(rounds):
-    env = dw.envs.Switching(8, rounds, seed=1)
-    seconds = []
+
+def play(name, rounds, edge):
+    env, seconds = dw.envs.Switching(8, rounds, edge=edge, seed=1), []
     for _ in range(max(1, 2_000_000 // rounds)):
-        learner = dw.ParameterFreeBandit(8, rounds, seed=0)
-        started = time.perf_counter()
-        result = dw.simulate(learner, env)
+        learner, started = LEARNERS[name](rounds), time.perf_counter()
+        result = dw.simulate(learner, env, threads=1, progress=False)
         seconds.append(time.perf_counter() - started)
     curves = [result.regret_curve, *(member.log_wealth_curve for member in result.members)]
     finite = np.isfinite(curves).all() and np.isfinite(learner.act()).all()
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
-        f"{rounds:>11,} rounds  {np.median(seconds) / rounds * 1e9:4.0f} ns a round"
-        f"  {megabytes:.0f} MB  finite: {finite}  highest total loss {result.loss_curve.max():.3g}"
+        f"{name:20} {rounds:>11,} rounds, edge {edge}: {np.median(seconds) / rounds * 1e9:4.0f} ns,"
+        f" {megabytes:.0f} MB, finite: {finite}, highest total loss {result.loss_curve.max():.3g}"
     )
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        play(int(sys.argv[1]))
+        play(sys.argv[1], int(sys.argv[2]), float(sys.argv[3]))
     else:
-        for rounds in (10**5, 10**7):
-            subprocess.run([sys.executable, __file__, str(rounds)], check=True)
+        # With no edge there is nothing to win, so the budget of 1 is under the most strain.
+        for name in LEARNERS:
+            for rounds, edge in [(10**5, 0.5), (10**7, 0.5), (10**8, 0.5), (10**8, 0.0)]:
+                subprocess.run([sys.executable, __file__, name, str(rounds), str(edge)], check=True)

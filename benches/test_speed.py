@@ -24,15 +24,15 @@ def warm_reference(dim):
     return learner
 
 
-@pytest.mark.parametrize(("dim", "target"), [(2, 100), (8, 100), (32, 50), (128, 30)])
+@pytest.mark.parametrize(("dim", "target"), [(2, 200), (8, 150), (32, 80), (128, 50), (1024, 10)])
 def test_whole_run(race, side, dim, target):
     """Ours includes making the learner and generating the losses; the reference does neither."""
     env = environment(dim)
     if side == "driftwise":
-        rounds = HORIZON // max(1, dim // 32)
+        rounds = HORIZON // max(1, dim // 64)
 
         def work():
-            dw.simulate(dw.ParameterFreeBandit(dim, HORIZON, seed=2), env, rounds=rounds)
+            dw.simulate(dw.ParameterFreeBandit(dim, HORIZON, seed=2), env, rounds=rounds, threads=1)
     else:
         rounds, learner = 5000, warm_reference(dim)
         losses = env.losses(WARM_UP, WARM_UP + rounds)
@@ -43,11 +43,11 @@ def test_whole_run(race, side, dim, target):
     race(f"simulate, d = {dim}", work, rounds, target)
 
 
-@pytest.mark.parametrize(("dim", "target"), [(8, 25)])
+@pytest.mark.parametrize(("dim", "target"), [(2, 60), (8, 60), (32, 40), (128, 25), (1024, 8)])
 def test_act_and_update(race, side, dim, target):
     """The loss is read off one coordinate: a NumPy product would cost more than our round."""
     if side == "driftwise":
-        rounds, learner = 50_000, dw.ParameterFreeBandit(dim, HORIZON, seed=2)
+        rounds, learner = 200_000 // max(1, dim // 32), dw.ParameterFreeBandit(dim, HORIZON, seed=2)
         dw.simulate(learner, environment(dim), rounds=WARM_UP)
     else:
         rounds, learner = 5000, warm_reference(dim)

@@ -20,4 +20,4 @@ def race(*works, repeats=5):
 
 def run(make, losses, **options):
     """The work of playing a new learner against the losses, on one thread."""
-    return lambda: dw.simulate(make(), losses, progress=False, **options)
+    return lambda: dw.simulate(make(), losses, **{"threads": 1, "progress": False} | options)

@@ -36,6 +36,8 @@ pub const DIMS: RangeInclusive<usize> = 1..=100_000;
 pub const HORIZONS: RangeInclusive<u64> = 1..=1_000_000_000_000_000;
 /// No counter in a checkpoint can honestly be beyond this.
 pub const MOST_ROUNDS: u64 = 1 << 62;
+/// The floats that one learner may hold: 2 GB.
+pub const LARGEST_FOOTPRINT: usize = 1 << 28;
 /// Budgets and loss scales whose products and ratios can still be squared.
 pub const MAGNITUDES: RangeInclusive<f64> = 1e-50..=1e50;
 /// Action norms that can still be squared.

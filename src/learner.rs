@@ -173,6 +173,17 @@ pub trait Learner: DynClone + Any + Send + Sync {
         self.parts_mut().iter_mut().for_each(|part| part.split_stake(count));
     }
 
+    /// Whether a round can end in an error although its feedback was valid.
+    fn can_fail(&self) -> bool {
+        !self.is_native() || self.parts().iter().any(|part| part.can_fail())
+    }
+
+    /// Roughly how many floats it holds once it has played for a while, with its parts.
+    fn footprint(&self) -> usize {
+        let own = 128 + 4 * self.declaration().dim;
+        own + self.parts().iter().map(|part| part.footprint()).sum::<usize>()
+    }
+
     /// Whether it runs without calling the user's code.
     fn is_native(&self) -> bool {
         self.parts().iter().all(|part| part.is_native())

@@ -106,7 +106,11 @@ def expected_regret(rows=ROWS):
             with_first_column("when", [f"2024-01-0{day} 10:00" for day in range(1, 7)]),
             "column when",
         ),
-        (with_first_column("", range(6)), "counts upward"),
+        (with_first_column("", [3, 1, 2, 0, 5, 4]), "unnamed"),
+        (with_first_column("n", range(20240109, 20240103, -1)), "counts up or down"),
+        (with_first_column("", "324156").removeprefix(","), "unnamed"),
+        (with_first_column("firm", ["a", "Total Energies", *"bcde"]), "column firm"),
+        ("# " + CLEAN.replace(",", " "), None),
         (with_first_column("Date", [45000] * 6), "column Date"),
     ],
 )
@@ -135,6 +139,11 @@ def test_a_table_as_people_save_it_reads_as_a_clean_one(replay, content, note):
         (CLEAN.encode("utf-16"), "--encoding", ["--encoding", "utf-16"]),
         (with_first_column("c", ["1", "x"] * 3), "line 3, column c", ["--columns", "a,3"]),
         ("", "no row of numbers", None),
+        (CLEAN.replace("a,b", "a,b\nNA,NA"), "line 2, column a has 'NA'", None),
+        ("day,a\n2024-01-01,\n2024-01-02,1\n", "line 2, column a is empty", None),
+        ("day,a\n2024-01-01,1\n2024-01-02,1\n,2\n", "line 4, column day looks like a total", None),
+        (CLEAN.replace("a,b", "7203,6758"), "--header", ["--header", "yes"]),
+        ("0,1,2\n1,0,1\n0,0,1\n", "--header", None),
     ],
 )
 def test_a_doubtful_table_is_refused_with_the_place_and_the_option(

@@ -140,6 +140,24 @@ def test_an_interrupted_sweep_resumes_without_repeating_finished_runs(tmp_path):
                 {"Tracker": learner}, worlds, seeds=3, resume=resume, executor=executor
             )
         assert (executor.submitted, found.runs == uncut.runs) == (repeated, repeated < 6)
+    assert set(dw.Comparison.load(journal).runs) == set(found.runs)
+
+
+def test_a_learner_that_cannot_be_recognised_is_run_again():
+    def fixed(size):
+        class Local:
+            def act(self):
+                return [size]
+
+            def update(self, loss):
+                pass
+
+        return lambda dim, rounds, seed: Local()
+
+    first = dw.compare([fixed(0.1)], np.ones((10, 1)), seeds=1)
+    assert (
+        dw.compare([fixed(1.0)], np.ones((10, 1)), seeds=1, resume=first).runs[0].total_loss == 10
+    )
 
 
 def test_resume_does_not_overwrite_another_file(tmp_path):

@@ -197,5 +197,5 @@ def test_lemma_b2_is_nearly_tight_so_the_papers_smaller_constant_is_wrong():
 
 
 def test_only_a_scale_learner_has_a_scale_bound():
-    with pytest.raises(bounds.NoBoundError, match="as a scale"):
+    with pytest.raises(bounds.NoBoundError, match="as a ScaleLearner"):
         bounds.scale_regret(dw.ParameterFreeBandit(2), 100, 1.0)

@@ -164,3 +164,25 @@ def test_switching_is_a_signal_plus_noise_on_the_sphere(dim):
     lagged = np.hstack([noise[1:], noise[:-1]])
     np.testing.assert_allclose(np.corrcoef(lagged.T), np.eye(2 * dim), atol=0.03)
     np.testing.assert_array_equal(env.losses(9_901, 10_302), env.losses()[9_901:10_302])
+
+
+@pytest.mark.parametrize("direction", ["exp-weights", "gradient"])
+@pytest.mark.parametrize("dim", [3, 40])
+def test_any_number_of_threads_gives_the_same_bits(direction, dim):
+    env, runs = dw.envs.RandomWalk(dim, 60_000, seed=1), []
+    for threads in (1, 2, 5):
+        learner = dw.ParameterFreeBandit(dim, direction=direction, seed=0)
+        learner.act()
+        result = dw.simulate(learner, env, start=7, threads=threads)
+        curves = [result.regret_curve, *(member.log_wealth_curve for member in result.members)]
+        runs.append((np.array(curves).tobytes(), learner.act().tobytes()))
+    assert runs[0] == runs[1] == runs[2]
+
+
+def test_on_threads_the_first_of_several_bad_rows_stops_the_run():
+    losses, learner, twin = axis_losses(0, 50_000, 3), bandit(), bandit()
+    losses[[30_001, 30_900, 31_000]] = np.nan
+    with pytest.raises(ValueError, match="row 30001"):
+        dw.simulate(learner, losses, threads=2)
+    dw.simulate(twin, losses, rounds=30_001, threads=1)
+    assert same_state(learner, twin)

@@ -191,3 +191,27 @@ def test_with_a_budget_it_reaches_full_size_and_can_join_a_pool():
     assert pool.budget == 2.0
     assert dw.bounds.regret(pool, 20_000) < np.inf
     assert dw.simulate(budgeted, env).regret < 1.5 * dw.simulate(dw.Tracker(8, seed=0), env).regret
+
+
+def test_with_an_offset_features_may_be_far_from_zero():
+    rng, chooser, right = np.random.default_rng(0), dw.Tracker(2, offset=True, seed=0), []
+    for truth in ([1, 0.5], [-0.5, 1]):
+        for _ in range(1500):
+            offers = [*rng.standard_normal((4, 2)), 2000, 0]
+            index = chooser.choose(offers)
+            chooser.update(offers[index] @ truth + 7 + 0.1 * rng.standard_normal())
+            right.append(index == (offers @ truth).argmin())
+    assert np.mean(right) > 0.93
+    boxed = dw.Tracker(2, bounds=(1000, 1001), offset=True, seed=0)
+    dw.simulate(boxed, lambda t, w: w @ [1, -0.5] + 7 + 0.1 * rng.standard_normal(), rounds=500)
+    estimate = boxed.estimate()
+    assert list(boxed.mean()) == [1000, 1001]
+    assert estimate.offset + estimate.mean @ [1000, 1001] == pytest.approx(506.5, abs=0.1)
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1e4])
+def test_a_log_may_be_in_any_units(unit):
+    rng, learner = np.random.default_rng(0), dw.Tracker(2, seed=0)
+    logged = rng.standard_normal((1000, 2))
+    learner.observe(logged * [1, unit], logged.sum(axis=1) + 0.1 * rng.standard_normal(1000))
+    assert learner.estimate().mean == pytest.approx([1, 1 / unit], rel=0.05)

@@ -22,10 +22,9 @@ _MEANT_AS_NUMBER = (
     r"(?i)^[^\p{L}]*\d[^\p{L}]*(e[-+]?\d+)?\s*(\p{L}{1,3})?$|^[-+]?(nan|inf|infinity)$"
 )
 _GAP = r"(?i)^(na|n/a|null|none|-|#.*)$"
-_LABEL = (
-    r"(?i)^(date|time|timestamp|datetime|year|month|day|week|id|index|round|__index_level_\d+__)$"
-)
-_TOTAL = r"(?i)^(grand |sub)?(total|sum|mean|average)s?\b"
+_UNNAMED = "unnamed"
+_LABEL = r"(?i)^(unnamed(: 0)?|date|time|ts|timestamp|datetime|year|month|day|week|id|index|round|__index_level_\d+__)$"
+_TOTAL = r"(?i)^(grand |sub)?(total|sum|summe|gesamt|mean|average)s?\b"
 
 
 @dataclass(frozen=True)
@@ -56,11 +55,14 @@ def read(path: Path, options: Options) -> Table:
         if path.suffix.lower() in (".parquet", ".pq"):
             with path.open("rb") as file:
                 frame = polars.read_parquet(file)
-            rows = np.arange(1, frame.height + 1)[
-                options.skip_rows : frame.height - options.skip_footer
-            ]
-            cells = frame[rows - 1].cast(polars.String)
-            return _numbers(cells, frame.columns, rows, "row", options, ".", [])
+            rows = np.arange(max(0, frame.height - options.skip_footer))[options.skip_rows :]
+            as_text = (
+                polars.lit("nested").alias(name) if kind.is_nested() else polars.col(name).cast(str)
+                for name, kind in frame.schema.items()
+            )
+            return _numbers(
+                frame[rows].with_columns(as_text), frame.columns, rows + 1, "row", options, ".", []
+            )
         return _read_text(path, options)
     except polars.exceptions.PolarsError as error:
         raise ValueError(f"it cannot be read as a table: {str(error).splitlines()[0]}") from None
@@ -95,6 +97,7 @@ def _read_text(path: Path, options: Options) -> Table:
         ) from None
     lines = text.rstrip().split("\n")
     lines = lines[options.skip_rows : max(0, len(lines) - options.skip_footer)]
+    lines = [line.removeprefix("# ") for line in lines]
     delimiter = options.delimiter or _delimiter(lines)
     if delimiter == " ":
         lines, delimiter = ["\t".join(line.split()) for line in lines], "\t"
@@ -115,7 +118,15 @@ def _read_text(path: Path, options: Options) -> Table:
         options.header == "yes" or filled[filled > 0][first - 1] >= max(usual - 1, min(usual, 2))
     )
     if has_header:
-        names = [name or place for name, place in zip(cells.row(first - 1), names, strict=True)]
+        given = list(cells.row(first - 1))
+        # R leaves out the name of its column of row names, where pandas leaves it blank.
+        if (
+            given[0]
+            and lines[places[first - 1] - options.skip_rows - 1].count(delimiter) == usual - 2
+        ):
+            given = [None, *given[:-1]]
+        names = [name or place for name, place in zip(given, names, strict=True)]
+        names[0] = given[0] or _UNNAMED
     if titles := places[: first - has_header].tolist():
         notes.append(f"skipped as a title: line {', '.join(map(str, titles))}")
     decimal = options.decimal or _decimal_mark(cells[first:], delimiter)
@@ -136,28 +147,43 @@ def _delimiter(lines: list[str]) -> str:
     return mark
 
 
+def _is_date(cells: Series) -> Series:
+    return (cells.str.contains(_DATE) & ~cells.str.contains(r"^\d+\.\d+$")).fill_null(False)
+
+
 def _is_number(cells: Series) -> Series:
-    is_date = cells.str.contains(_DATE) & ~cells.str.contains(r"^\d+\.\d+$")
-    return (cells.str.contains(_MEANT_AS_NUMBER) & ~is_date).fill_null(False)
+    return cells.str.contains(_MEANT_AS_NUMBER).fill_null(False) & ~_is_date(cells)
 
 
 def _first_data_row(cells: DataFrame, header: str) -> int:
     if header != "auto" and cells.height > (header == "yes"):
         return int(header == "yes")
-    numeric = np.column_stack([_is_number(column).to_numpy() for column in cells[:1000]])
-    for index, found in enumerate(numeric):
-        row = [cell for cell, is_number in zip(cells.row(index), found, strict=True) if is_number]
-        # Columns named 0, 1, 2 or by years, above numbers that are not whole.
-        counts_up = (
-            len(row) > 1
-            and all(map(str.isdecimal, row))
-            and all(int(b) - int(a) == 1 for a, b in pairwise(row))
-        )
-        later = cells[index + 1 : index + 20].rows()
-        if row and not (
-            counts_up and any(re.search(r"\d[.,]\d", cell or "") for each in later for cell in each)
-        ):
+    head = cells[:1000]
+    numeric = np.column_stack([_is_number(column).to_numpy() for column in head])
+    dated = np.column_stack([_is_date(column).to_numpy() for column in head])
+    for index, row in enumerate(head.rows()):
+        numbers = [cell for cell, found in zip(row, numeric[index], strict=True) if found]
+        below = slice(index + 1, index + 20)
+        dates = dated[below].all(axis=0) & dated[below].any(axis=0)
+        gaps = all(re.match(_GAP, cell) for cell in row if cell)
+        if gaps or (dated[index] & dates).any():
             return index
+        # Columns may be named by numbers: 0, 1, 2, or years, or the codes of shares.
+        if not numbers or dates.any() or re.match(_LABEL, row[0] or ""):
+            continue
+        if len(numbers) < 2 or not all(map(str.isdecimal, numbers)):
+            return index
+        fractions = [
+            [bool(re.search(r"[.,e]", cell or "")) for cell in each] for each in head[below].rows()
+        ]
+        counts_up = all(int(b) - int(a) == 1 for a, b in pairwise(numbers))
+        if counts_up and np.any(fractions):
+            continue
+        if counts_up or (len(fractions) > 3 and np.array(fractions)[:, numeric[index]].all()):
+            raise ValueError(
+                f"the row {', '.join(numbers)} may be a header; give --header yes or no"
+            )
+        return index
     raise ValueError("it has no row of numbers; check --delimiter")
 
 
@@ -199,7 +225,21 @@ def _why_not_a_loss(name: str, cells: Series) -> str | None:
     if not _is_number(cells).any() and not cells.str.contains(_GAP).all():
         return "not numbers"
     whole = cells.cast(int, strict=False).to_numpy()
-    return "it counts upward" if len(whole) > 4 and (np.diff(whole) > 0).all() else None
+    steps = np.diff(whole)
+    return (
+        "it counts up or down"
+        if len(steps) > 3 and ((steps > 0).all() or (steps < 0).all())
+        else None
+    )
+
+
+def _footer(cells: Series) -> int | None:
+    """Where totals begin, if the column ends in their names, or its dates stop short."""
+    is_total = cells.str.contains(_TOTAL).fill_null(False).to_numpy()
+    if (is_date := _is_date(cells).to_numpy()).mean() > 0.5:
+        is_total = ~is_date
+    data = np.flatnonzero(~is_total)
+    return int(data[-1]) + 1 if len(data) and is_total[-1] else None
 
 
 def _numbers(
@@ -213,9 +253,11 @@ def _numbers(
 ) -> Table:
     chosen = [] if options.columns is None else _chosen(names, options.columns)
     for index, (name, column) in enumerate(zip(names, cells, strict=True)):
-        if (totals := column.str.contains(_TOTAL).arg_true()).len() == 1:
-            place = f"{unit} {places[totals[0]]}, column {name}"
-            raise ValueError(f"{place} looks like a total; remove it, or give --skip-footer")
+        if cells.height and (footer := _footer(column)) is not None:
+            place = f"{unit} {places[footer]}, column {name}"
+            raise ValueError(
+                f"{place} looks like a total or a note; remove it, or give --skip-footer"
+            )
         if options.columns is not None or (column.is_null().all() and name == str(index + 1)):
             continue
         if reason := "empty" if column.is_null().all() else _why_not_a_loss(name, column):

@@ -11,11 +11,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from driftwise._arrays import finite_array
 from driftwise.combine import IterateAdding, ScaleDirection, UniformSampling
 from driftwise.direction import ExponentialWeights, OnlineGradientDescent, PerturbedGradient
 from driftwise.learner import Learner
 from driftwise.recipes import CoinBetting, ParameterFreeBandit
-from driftwise.scale import KT, ONS, FreeGrad, ScaleLearner
+from driftwise.scale import KT, ONS, ScaleLearner
 
 # exp(-z) <= 1 - z + _PHI z^2 wherever z >= -2, as the guard ensures.
 _PHI = (math.e**2 - 3) / 4
@@ -29,7 +30,7 @@ class NoBoundError(ValueError):
 
 @dataclass(frozen=True)
 class _Game:
-    rounds: int
+    rounds: float
     switches: float
     path_length: float
     norm: float
@@ -72,17 +73,17 @@ def regret(
         >>> bound < 0.2 * 10**9
         True
     """
-    declared = getattr(learner, "lipschitz", None)
-    lipschitz = (declared or 1.0) if lipschitz is None else lipschitz
-    if path_length is None:
-        path_length = 2 * norm * switches
-    elif path_length > 0 and switches == 0:
-        switches = rounds - 1
-    _require(1, rounds=rounds)
-    _require(0, switches=switches, path_length=path_length, norm=norm, lipschitz=lipschitz)
+    _require(learner, Learner)
+    declared = learner.lipschitz
+    lipschitz = _real("lipschitz", (declared or 1.0) if lipschitz is None else lipschitz, most=1e50)
+    length, switches = _real("rounds", rounds, 1, 1e18), _real("switches", switches, most=1e18)
+    norm = _real("norm", norm)
+    path_length = 2 * norm * switches if path_length is None else _real("path_length", path_length)
+    if path_length > 0 and switches == 0:
+        switches = length - 1
     if declared is not None and lipschitz > declared:
         raise NoBoundError(f"lipschitz is {lipschitz}, beyond the learner's {declared}")
-    return _bound(learner, _Game(rounds, switches, path_length, norm, lipschitz))
+    return _bound(learner, _Game(length, switches, path_length, norm, lipschitz))
 
 
 def scale_regret(
@@ -92,17 +93,18 @@ def scale_regret(
 
     `squares` is the sum of the squared gradients; by default the largest possible.
     """
-    _require(0, rounds=rounds, norm=norm, squares=squares or 0)
-    largest = rounds * (learner.lipschitz or 1.0) ** 2
-    squares = largest if squares is None else squares
-    budget, root, constant = _scale_terms(learner, norm, (rounds, squares), (rounds, squares))
+    _require(learner, ScaleLearner)
+    length = _real("rounds", rounds, most=1e18)
+    worst = length * (learner.lipschitz or 1.0) ** 2
+    load = length, worst if squares is None else _real("squares", squares, most=worst * _SLACK)
+    budget, root, constant = _scale_terms(learner, _real("norm", norm), load, load)
     return budget + max(root, constant)
 
 
-def complexity(learner: ExponentialWeights, rounds: int, switches: float) -> float:
+def complexity(learner: ExponentialWeights, rounds: float, switches: float) -> float:
     """Return Lambda, the price in log-density of following a comparator with those switches."""
-    _require(1, rounds=rounds)
-    _require(0, switches=switches)
+    _require(learner, ExponentialWeights)
+    rounds, switches = _real("rounds", rounds, 1, 1e18), _real("switches", switches, most=1e18)
     locate = learner.dim * math.log(rounds)
     if learner.share == 0:
         if switches:
@@ -124,8 +126,8 @@ def geometric_grid(smallest: float, largest: float, ratio: float = 2.0) -> list[
         >>> geometric_grid(0.1, 1.0)
         [0.1, 0.2, 0.4, 0.8, 1.0]
     """
-    if not (1e-150 <= smallest <= largest <= 1e150 and 1.001 <= ratio <= 1e150):
-        raise ValueError("a grid needs 1e-150 <= smallest <= largest <= 1e150 and ratio >= 1.001")
+    smallest = _real("smallest", smallest, 1e-100)
+    largest, ratio = _real("largest", largest, smallest), _real("ratio", ratio, 1.001)
     grid = [smallest]
     while grid[-1] < largest:
         grid.append(min(grid[-1] * ratio, largest))
@@ -134,7 +136,8 @@ def geometric_grid(smallest: float, largest: float, ratio: float = 2.0) -> list[
 
 def lemma_b1(p: float, v: float, eta: tuple[float, float], ratio: float = 2.0) -> float:
     """Return a bound on the least `p / eta + eta v` over `geometric_grid(*eta, ratio)`."""
-    _require(0, p=p, v=v)
+    p, v, eta = _real("p", p), _real("v", v), _pair("eta", eta, 1e-30)
+    ratio = _real("ratio", ratio, 1)
     return _rounding(ratio) * math.sqrt(p * v) + p / eta[1] + eta[0] * v
 
 
@@ -142,7 +145,7 @@ def lemma_b2(
     p: float,
     v1: float,
     v2: float,
-    rounds: int,
+    rounds: float,
     eta: tuple[float, float],
     delta: tuple[float, float],
     ratios: tuple[float, float] = (2.0, 2.0),
@@ -151,7 +154,11 @@ def lemma_b2(
 
     The grids are `geometric_grid(*eta, ratios[0])` and `geometric_grid(*delta, ratios[1])`.
     """
-    _require(0, p=p, v1=v1, v2=v2, rounds=rounds)
+    p, v1, v2 = (
+        _real(name, value, most=1e50) for name, value in [("p", p), ("v1", v1), ("v2", v2)]
+    )
+    rounds, ratios = _real("rounds", rounds, most=1e18), _pair("ratios", ratios, 1)
+    eta, delta = _pair("eta", eta, 1e-30), _pair("delta", delta, 1e-30)
     over_delta = _rounding(ratios[0]) * math.sqrt(p * v1 * rounds)
     ends = p / eta[1] + eta[0] * v1 * rounds / delta[0] ** 2
     return ends + lemma_b1(over_delta, v2 * rounds, delta, ratios[1])
@@ -161,10 +168,26 @@ def _rounding(ratio: float) -> float:
     return math.sqrt(ratio) + 1 / math.sqrt(ratio)
 
 
-def _require(least: float, **values: float) -> None:
-    for name, value in values.items():
-        if not least <= value < math.inf:
-            raise ValueError(f"{name} must be finite and at least {least}, got {value}")
+def _real(name: str, value: object, least: float = 0.0, most: float = 1e100) -> float:
+    """Within limits that keep every product here finite."""
+    number = float(finite_array(name, value, 0))
+    if not least <= number <= most:
+        raise ValueError(f"{name} must be between {least:g} and {most:g}, got {number}")
+    return number
+
+
+def _pair(name: str, values: object, least: float) -> tuple[float, float]:
+    pair = finite_array(name, values, 1)
+    if len(pair) != 2:
+        raise ValueError(f"{name} must be a pair of numbers, got {len(pair)}")
+    return _real(name, pair[0], least, 1e30), _real(name, pair[1], least, 1e30)
+
+
+def _require(learner: object, kind: type) -> None:
+    if not isinstance(learner, kind):
+        raise NoBoundError(
+            f"no such bound is proved for {type(learner).__name__} as a {kind.__name__}"
+        )
 
 
 def _bound(learner: Any, game: _Game) -> float:
@@ -252,8 +275,7 @@ def _scale_terms(
     scale: ScaleLearner, norm: float, in_root: tuple[float, float], in_log: tuple[float, float]
 ) -> tuple[float, float, float]:
     """The budget, and two terms of which the larger counts. Pairs are of rounds and squares."""
-    if not isinstance(scale, KT | ONS | FreeGrad):
-        raise NoBoundError(f"no bound is proved for {type(scale).__name__} as a scale")
+    _require(scale, ScaleLearner)
     budget, unit = scale.budget or 0.0, (scale.lipschitz or 1.0) * _SLACK
     if norm > (scale.max_norm or 0.0):
         raise NoBoundError(f"a scale would have to reach {norm}, beyond max_norm")

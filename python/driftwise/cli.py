@@ -163,7 +163,7 @@ def _play(
     args: argparse.Namespace, learner: Any, env: dw.envs.Environment, source: dict[str, list[str]]
 ) -> None:
     started = time.perf_counter()
-    result = dw.simulate(learner, env)
+    result = dw.simulate(learner, env, threads=args.threads)
     seconds = time.perf_counter() - started
     if args.json:
         totals = ("rounds", "total_loss", "regret", "expected_regret", "switches", "path_length")

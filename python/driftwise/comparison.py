@@ -22,6 +22,7 @@ Item = TypeVar("Item")
 
 UNCONSTRAINED = "unconstrained"
 _HEADER = '{"format": "driftwise comparison", "version": 1}'
+_DIVIDER = '{"latest sweep": "below"}'
 _CURVES = ("curve_rounds", "regret_curve", "switch_rounds")
 
 
@@ -30,7 +31,7 @@ class Run:
     """One learner on one environment for one seed.
 
     Attributes:
-        key: Equal for two runs only if they must give the same result.
+        key: Equal for two runs only if they must give the same result. Empty if that is unknown.
         game: The learner's action set, and its feedback if that is not bandit.
         reason: Why the status is not `"ok"`. The numbers are then `None`.
     """
@@ -152,34 +153,41 @@ class Comparison:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as JSON lines. The file changes in one step."""
-        lines = [_HEADER, *(run._to_line() for run in self.runs), ""]
+        self._write(path, earlier=())
+
+    def _write(self, path: str | os.PathLike[str], earlier: Iterable[Run]) -> None:
+        lines = [_HEADER, *map(Run._to_line, earlier), _DIVIDER, *map(Run._to_line, self.runs), ""]
         write_file(os.path.realpath(path), "\n".join(lines).encode())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Comparison:
-        """Open a file written by `save` or by `compare(resume=...)`. The last repeat counts."""
-        return cls({(run.env, run.seed, run.learner): run for run in cls._read(path).runs}.values())
+        """Open a file written by `save`, or the latest sweep in one kept by `compare(resume=)`."""
+        return cls(cls._read(path)[-1])
 
-    @classmethod
-    def _read(cls, path: str | os.PathLike[str]) -> Comparison:
+    @staticmethod
+    def _read(path: str | os.PathLike[str]) -> list[list[Run]]:
+        """The runs kept from earlier sweeps, and then the latest's."""
         import json
 
         with open(os.fspath(path), encoding="utf-8-sig", errors="replace") as file:
             if file.readline(len(_HEADER) + 2) not in (_HEADER + "\n", ""):
                 raise ValueError(f"{path} is not a comparison that this driftwise can read")
-            runs = []
+            parts: list[list[Run]] = [[]]
             for line_number, line in enumerate(file, 2):
+                if line.strip() == _DIVIDER:
+                    parts.append([])
+                    continue
                 try:
                     run = Run(**json.loads(line))
                     curves: dict[str, Any] = {name: tuple(getattr(run, name)) for name in _CURVES}
-                    runs.append(replace(run, **curves))
+                    parts[-1].append(replace(run, **curves))
                 except (ValueError, TypeError) as error:
                     # Only a crash leaves a line without its end, and that run never finished.
                     if line.strip() and line.endswith("\n"):
                         raise ValueError(
                             f"{path}: line {line_number} is damaged: {error}"
                         ) from None
-        return cls(runs)
+        return parts
 
     def _contests(self) -> dict[tuple[str, str], dict[str, list[Run]]]:
         finished = (run for run in self.runs if run.status == "ok")

@@ -97,8 +97,8 @@ def best_comparator(
         >>> best.starts, best.loss, best.gap
         ((0, 2), -4.0, 0.0)
     """
-    if not 0 <= radius <= 1e150:
-        raise ValueError(f"radius must be between 0 and 1e150, got {radius}")
+    if (radius := float(finite_array("radius", radius, 0))) < 0:
+        raise ValueError(f"radius must not be negative, got {radius}")
     source = losses._sources()[0] if isinstance(losses, Environment) else losses
     starts, rounds, flat_sums, gap = _core.best_cuts(source, switches)
     sums = flat_sums.reshape(len(starts), -1)

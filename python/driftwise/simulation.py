@@ -31,6 +31,7 @@ def simulate(
     start: int = 0,
     rounds: int | None = None,
     comparator: ArrayLike | None = None,
+    threads: int | None = None,
     progress: bool | Callable[[int, int], object] | None = None,
 ) -> Result:
     """Play `learner` against `losses`, and advance it. The loop runs in Rust.
@@ -48,6 +49,8 @@ def simulate(
             By default the environment's own or, for an array, the best fixed unit vector for the
             rounds played so far. A function has none by default, and is called a second time each
             round for the loss of one that is given.
+        threads: The most to use; by default one for each core. A long run of a native pool is
+            shared among them by member, and gives the same bits as on one.
         progress: Whether a long run shows a bar. By default it does on a terminal. Or a function,
             called about 20 times a second with the rounds done and planned.
 
@@ -72,7 +75,7 @@ def simulate(
     comparator = own_comparator if comparator is None else comparator
     given = None if comparator is None else real_array("comparator", comparator)
     scored = given is not None or not callable(losses)
-    simulation = _core.Simulation()
+    simulation, threads = _core.Simulation(), thread_count(threads)
     try:
         with Progress(progress, " rounds") as report:
             if callable(losses):
@@ -84,7 +87,13 @@ def simulate(
                     horizon = env.horizon if env else source.size
                     given = np.broadcast_to(given, (horizon, given.size))
                 simulation.run(
-                    learner, report, losses=source, comparator=given, start=start, rounds=rounds
+                    learner,
+                    report,
+                    losses=source,
+                    comparator=given,
+                    start=start,
+                    rounds=rounds,
+                    threads=threads,
                 )
         return _result(simulation, env, scored)
     except BaseException as error:

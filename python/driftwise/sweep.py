@@ -15,7 +15,6 @@ from driftwise._progress import Progress
 from driftwise._text import number
 from driftwise.comparison import UNCONSTRAINED, Comparison, Run
 from driftwise.envs import Environment, Replay
-from driftwise.learner import Learner
 from driftwise.simulation import simulate, thread_count
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 Factory = Callable[..., Any]
 
-_MOST_RUNS = 1_000_000
+_MOST_RUNS = 200_000
 _CURVE_POINTS = 200
 
 
@@ -51,7 +50,8 @@ def compare(
         threads: How many runs go at once. By default, one for each core.
         executor: Any `concurrent.futures.Executor`, in place of threads. It is left running.
         resume: A file to which each finished run is added at once, or an earlier comparison. Runs
-            found there with the same learner, environment and seed are not repeated.
+            found there with the same learner, environment and seed are not repeated, provided that
+            the learner can be pickled.
         progress: Whether to show a bar. By default it does on a terminal.
 
     Raises:
@@ -84,6 +84,7 @@ def compare(
             for index, task in enumerate(tasks):
                 if earlier := known.get(task.blank.key):
                     runs[index] = replace(earlier, learner=task.blank.learner, env=task.blank.env)
+                    record(runs[index])
                     continue
                 try:
                     futures[executor.submit(work, task)] = index
@@ -153,10 +154,11 @@ def _plan(learners: Any, envs: Any, seeds: Any) -> list[_Task]:
             env = template.with_seed(seed)
             for name, factory in factories.items():
                 make = _bind(factory, env, seed)
+                identity = _identity(make)
                 key = sha256(
-                    f"{_core.VERSION} {fingerprint} {seed}".encode() + _identity(name, make)
-                )
-                tasks.append(_Task(make, env, Run(name, env_name, seed, key.hexdigest())))
+                    f"{_core.VERSION} {fingerprint} {seed}".encode() + identity
+                ).hexdigest()
+                tasks.append(_Task(make, env, Run(name, env_name, seed, key if identity else "")))
     return tasks
 
 
@@ -187,28 +189,29 @@ def _named(argument: str, items: Any, name_of: Callable[[Any], str]) -> dict[str
 def _bind(factory: Factory, env: Environment, seed: int) -> Callable[[], Any]:
     from inspect import signature
 
-    offered, parameters = (
-        {"dim": env.dim, "horizon": env.horizon, "seed": seed},
-        signature(factory).parameters,
-    )
-    if "dim" not in parameters:
-        return partial(factory, *offered.values())
-    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    chosen = getattr(factory, "keywords", {})
-    taken = {name for name in offered if takes_any or name in parameters} - chosen.keys()
-    return partial(factory, **{name: offered[name] for name in taken})
+    offered: dict[str, Any] = {"dim": env.dim, "horizon": env.horizon, "seed": seed}
+    accepted = signature(factory)
+    open_ended = any(each.kind is each.VAR_KEYWORD for each in accepted.parameters.values())
+    names = {*accepted.parameters, *(["seed"] if open_ended else [])}
+    by_name = {
+        name: offered[name]
+        for name in offered.keys() & names - getattr(factory, "keywords", {}).keys()
+    }
+    try:
+        accepted.bind(**by_name)
+    except TypeError:
+        by_name = {}
+    return partial(factory, **by_name) if "dim" in by_name else partial(factory, *offered.values())
 
 
-def _identity(name: str, make: Callable[[], Any]) -> bytes:
-    """A learner's settings and seed. If it cannot be pickled, only its name can stand for them."""
+def _identity(make: Callable[[], Any]) -> bytes:
+    """A learner's settings and seed, or nothing if it cannot be pickled to tell."""
     import pickle
 
     try:
-        learner = make()
-        native = isinstance(learner, Learner) and type(learner).__module__.startswith("driftwise")
-        return learner._encode() if native else name.encode() + pickle.dumps(learner)
+        return pickle.dumps(make())
     except Exception:
-        return name.encode()
+        return b""
 
 
 def _perform(task: _Task, stop: threading.Event | None = None) -> Run:
@@ -220,7 +223,7 @@ def _perform(task: _Task, stop: threading.Event | None = None) -> Run:
     run = replace(task.blank, game=_game(learner))
     if reason := _unmet_assumption(learner, env):
         return replace(run, status="not applicable", reason=reason)
-    result = simulate(learner, env, progress=check_stop)
+    result = simulate(learner, env, threads=1, progress=check_stop)
     assert result.regret_curve is not None
     thinned = slice(None, None, -max(1, len(result.curve_rounds) // _CURVE_POINTS))
     return replace(
@@ -266,13 +269,14 @@ def _journal(resume: Any) -> Iterator[tuple[dict[str, Run], Callable[[Run], None
     """The runs that need not be repeated, and a function that records one more."""
 
     def finished(earlier: Comparison) -> dict[str, Run]:
-        return {run.key: run for run in earlier.runs if run.status != "failed"}
+        return {run.key: run for run in earlier.runs if run.key and run.status != "failed"}
 
     if resume is None or isinstance(resume, Comparison):
         yield finished(resume or Comparison([])), lambda run: None
         return
-    earlier = Comparison._read(resume) if os.path.exists(os.fspath(resume)) else Comparison([])
+    parts = Comparison._read(resume) if os.path.exists(os.fspath(resume)) else []
+    known = finished(Comparison(run for part in parts for run in part))
     # Writing it afresh drops a last line that a crash cut short.
-    earlier.save(resume)
+    Comparison([])._write(resume, earlier=known.values())
     with open(resume, "a", encoding="utf-8") as file:
-        yield finished(earlier), lambda run: print(run._to_line(), file=file, flush=True)
+        yield known, lambda run: print(run._to_line(), file=file, flush=True)

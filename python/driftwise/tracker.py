@@ -124,6 +124,7 @@ class Tracker(Learner[Floats]):
         """Learn from an action that it did not choose, or from rows of them, oldest first.
 
         If any is refused, none is learned. Wealth, `rounds` and a pending action are left alone.
+        Give a log in one batch, from which it can tell the units of the columns.
         """
         actions, losses = real_array("action", action), real_array("loss", loss)
         if losses.ndim > 1:

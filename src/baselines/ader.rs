@@ -82,6 +82,10 @@ impl Learner for Ader {
         Ok(())
     }
 
+    fn footprint(&self) -> usize {
+        self.experts.iter().map(Learner::footprint).sum()
+    }
+
     fn check(&mut self) -> Result<()> {
         check_vector(&self.weights, self.experts.len(), 1.001)?;
         within("the rate", self.rate, STEP_SIZES)?;

@@ -104,6 +104,10 @@ impl Learner for DynamicMirror {
         Ok(())
     }
 
+    fn footprint(&self) -> usize {
+        128 + LANES * (self.duals.len() + self.dim)
+    }
+
     fn check(&mut self) -> Result<()> {
         check_vector(&self.sum, within("dim", self.dim, DIMS)?, 1e150)?;
         within("max_norm", self.max_norm, 1e-60..=*NORMS.end())?;

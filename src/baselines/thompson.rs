@@ -132,6 +132,10 @@ impl Learner for Thompson {
         Ok(())
     }
 
+    fn footprint(&self) -> usize {
+        128 + LANES * self.root.len()
+    }
+
     fn stream_mut(&mut self) -> Option<&mut Stream> {
         Some(&mut self.stream)
     }

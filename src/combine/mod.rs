@@ -11,7 +11,7 @@ pub use uniform_sampling::UniformSampling;
 
 use std::ops::Range;
 
-use crate::error::{Error, Result, ensure, within};
+use crate::error::{Error, LARGEST_FOOTPRINT, Result, ensure, within};
 use crate::learner::{Declaration, Outcome, Part};
 use crate::math::lanes::*;
 use crate::math::vector::add_scaled;
@@ -22,7 +22,7 @@ pub const MOST_MEMBERS: usize = 4096;
 /// `play_len`, which are the first's. The total loss is the sum of theirs, and so is the budget.
 fn declare_together(members: &[Part]) -> Result<Declaration> {
     within("the number of learners", members.len(), 1..=MOST_MEMBERS)?;
-    check_nesting(members)?;
+    check_size(members)?;
     let all: Vec<_> = members.iter().map(|member| member.declaration()).collect();
     let first = all[0];
     for (index, other) in all.iter().enumerate() {
@@ -59,10 +59,15 @@ pub fn declare_sampled(members: &[Part]) -> Result<Declaration> {
     })
 }
 
-fn check_nesting(parts: &[Part]) -> Result<()> {
+fn check_size(parts: &[Part]) -> Result<()> {
     fn depth(parts: &[Part]) -> usize {
         parts.iter().map(|part| 1 + depth(part.parts())).max().unwrap_or(0)
     }
+    within(
+        "the floats that the parts hold together",
+        parts.iter().map(|part| part.footprint()).sum(),
+        0..=LARGEST_FOOTPRINT,
+    )?;
     within("the depth to which learners are nested", depth(parts), 0..=16).map(drop)
 }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{check_nesting, draw_all, settle_all};
+use super::{check_size, draw_all, settle_all};
 use crate::error::{Error, Result, ensure};
 use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, Trace};
 use crate::math::lanes::*;
@@ -138,7 +138,7 @@ impl Learner for ScaleDirection {
     }
 
     fn check(&mut self) -> Result<()> {
-        check_nesting(&self.parts)?;
+        check_size(&self.parts)?;
         let [scale, direction] = self.parts.each_ref().map(|part| part.declaration());
         if scale.dim != 1 || scale.feedback != Feedback::Gradient {
             return Err(Error::Type(format!(

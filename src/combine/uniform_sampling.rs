@@ -41,7 +41,11 @@ impl UniformSampling {
     #[inline(always)]
     pub fn choose(&mut self) -> usize {
         let position = self.stream.uniform();
-        self.boundaries.partition_point(|&boundary| boundary <= position)
+        // Comparisons that do not wait for each other beat a binary search on a few.
+        match self.boundaries.len() {
+            ..32 => self.boundaries.iter().filter(|&&boundary| boundary <= position).count(),
+            _ => self.boundaries.partition_point(|&boundary| boundary <= position),
+        }
     }
 
     /// A play is the member's, and ends with the member's index.

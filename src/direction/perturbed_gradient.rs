@@ -14,6 +14,8 @@ use crate::math::random::{Role, Seed, Stream};
 use crate::math::vector::project;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+// Members on different threads must not share a cache line.
+#[repr(align(64))]
 pub struct PerturbedGradient {
     dim: usize,
     eta: f64,

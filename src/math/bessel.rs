@@ -31,10 +31,18 @@ pub struct BesselRatios {
     dim: f64,
     /// c above.
     offset: f64,
+    per_offset: f64,
     /// r / u, in x = 2 u - 1.
     ratio: Coefficients,
     /// c times the mean of H over [u, 1], in x.
     remainder: Coefficients,
+}
+
+/// Where a tilt lies, and the terms of ln Z that need no polynomial.
+pub struct Place<T> {
+    pub u: T,
+    pub one_less_u: T,
+    pub leading: T,
 }
 
 pub struct Moments<T> {
@@ -58,33 +66,67 @@ impl BesselRatios {
             (slope - 1.0 + (dim + 1.0) / (2.0 * offset) * u[i]) / (u[i] * u[i])
         });
         // The mean of x^n over [x, 1] is (1 + x + ... + x^n) / (n + 1).
-        let mut remainder = interpolate(&nodes, &h);
+        let mut remainder = interpolate(&nodes, &h, terms(dim));
         let mut tail = 0.0;
         for (power, coefficient) in remainder.iter_mut().enumerate().rev() {
             tail += offset * *coefficient / (power + 1) as f64;
             *coefficient = tail;
         }
-        let ratio = interpolate(&nodes, &from_fn(|i| r[i] / u[i]));
-        Self { dim, offset, ratio, remainder }
+        let ratio = interpolate(&nodes, &from_fn(|i| r[i] / u[i]), terms(dim));
+        Self { dim, offset, per_offset: 1.0 / offset, ratio, remainder }
     }
 
+    /// The slow first half of an evaluation: a root, two divisions and a logarithm.
     #[inline(always)]
-    pub fn at<S: Simd>(&self, tilt_squared: Wide<S>) -> Moments<Wide<S>> {
-        let (one, c) = (splat(tilt_squared.simd, 1.0), self.offset);
+    pub fn locate<S: Simd>(&self, tilt_squared: Wide<S>) -> Place<Wide<S>> {
+        let c = self.offset;
         let s = (tilt_squared + c * c).sqrt();
-        let u = (one * c) / s;
-        let x = fma(u, 2.0, -1.0);
-        let r = polynomial(&self.ratio, x) * u;
-        let isotropic = one / fma(tilt_squared, r, self.dim + 2.0);
         // Near k = 0 both s - c and ln u must keep their relative accuracy.
-        let rise = tilt_squared / (s + c);
-        let relative_rise = rise * (1.0 / c);
-        let rounded = relative_rise + 1.0;
-        let minus_ln_u = fma(relative_rise - (rounded - 1.0), u, ln(rounded));
-        let with_integral = fma(polynomial(&self.remainder, x), relative_rise * u, rise);
-        let log_normaliser = fma(minus_ln_u, -0.5 * (self.dim + 1.0), with_integral);
-        Moments { log_normaliser, isotropic, axial: isotropic * r }
+        let (u, rise) = (splat(s.simd, c) / s, tilt_squared / (s + c));
+        let (stretch, relative_rise) = (fma(s - c, self.per_offset, 1.0), rise * self.per_offset);
+        let minus_ln_u = fma(relative_rise - (stretch - 1.0), u, ln(stretch));
+        Place {
+            u,
+            one_less_u: relative_rise * u,
+            leading: fma(minus_ln_u, -0.5 * (self.dim + 1.0), rise),
+        }
     }
+
+    /// The second half: the polynomials.
+    #[inline(always)]
+    pub fn finish<S: Simd>(
+        &self,
+        tilt_squared: Wide<S>,
+        place: Place<Wide<S>>,
+    ) -> Moments<Wide<S>> {
+        #[inline(always)]
+        fn both<S: Simd, const N: usize>(ratios: &BesselRatios, x: Wide<S>) -> (Wide<S>, Wide<S>) {
+            let (ratio, remainder) =
+                (ratios.ratio.first_chunk::<N>(), ratios.remainder.first_chunk::<N>());
+            (
+                polynomial(ratio.expect("N <= TERMS"), x),
+                polynomial(remainder.expect("N <= TERMS"), x),
+            )
+        }
+        let x = fma(place.u, 2.0, -1.0);
+        let (ratio, remainder) = match terms(self.dim) {
+            16 => both::<S, 16>(self, x),
+            _ => both::<S, TERMS>(self, x),
+        };
+        let r = ratio * place.u;
+        let isotropic = splat(x.simd, 1.0) / fma(tilt_squared, r, self.dim + 2.0);
+        Moments {
+            log_normaliser: fma(remainder, place.one_less_u, place.leading),
+            isotropic,
+            axial: isotropic * r,
+        }
+    }
+}
+
+/// How many coefficients reach 1e-10 with room to spare. The functions are smoother at large d.
+#[inline(always)]
+fn terms(dim: f64) -> usize {
+    if dim >= 8.0 { 16 } else { TERMS }
 }
 
 /// I_order(k) / (k I_{order-1}(k)) by Perron's continued fraction, which converges fast for all k
@@ -99,14 +141,14 @@ fn ratio_over_argument(order: f64, k: &Coefficients) -> Coefficients {
     from_fn(|i| 1.0 / (2.0 * order + k[i] - tail[i]))
 }
 
-/// The polynomial through `values` at the Chebyshev `nodes`, lowest power first.
-fn interpolate(nodes: &Coefficients, values: &Coefficients) -> Coefficients {
+/// The first `terms` of the Chebyshev series with `values` at the `nodes`, in powers of x.
+fn interpolate(nodes: &Coefficients, values: &Coefficients, terms: usize) -> Coefficients {
     let mut result = [0.0; TERMS];
     // Chebyshev polynomials n - 1 and n, as values at the nodes and as coefficients.
     let mut at_nodes = (*nodes, [1.0; TERMS]);
     let power = |n| from_fn(|i| if i == n { 1.0 } else { 0.0 });
     let mut basis: (Coefficients, Coefficients) = (power(1), power(0));
-    for degree in 0..TERMS {
+    for degree in 0..terms {
         let projection: f64 = values.iter().zip(at_nodes.1).map(|(a, b)| a * b).sum();
         let weight = projection * if degree == 0 { 1.0 } else { 2.0 } / TERMS as f64;
         result = from_fn(|i| result[i] + weight * basis.1[i]);

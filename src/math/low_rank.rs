@@ -84,7 +84,7 @@ impl LowRank {
         let nowhere = zeros(self.dim);
         for (norms, rows) in norms.iter_mut().zip(self.rows.chunks_exact_mut(LANES * nowhere.len()))
         {
-            norms.store(shift_block(simd, rows, 0.0, &nowhere));
+            norms.store(shift_block(simd, rows, 0.0, &nowhere).0);
         }
     }
 
@@ -145,17 +145,32 @@ impl LowRank {
     #[inline(always)]
     pub fn shift<S: Simd>(&mut self, simd: S, factor: f64, vector: &[Lanes], norms: &mut [Lanes]) {
         let (width, blocks) = (vector.len(), width(self.len));
-        if let Some(gram) = &mut self.gram {
-            let blocks = gram.width;
-            unrolled!(blocks in [2] => gram.shift(simd, &self.rows, blocks, factor, vector));
+        let Some(gram) = &mut self.gram else {
+            for (block, norms) in norms[..blocks].iter_mut().enumerate() {
+                let rows = &mut self.rows[block * LANES * width..];
+                norms.store(
+                    unrolled!(width in [1] => shift_block(simd, rows, factor, &vector[..width]).0),
+                );
+            }
+            return;
+        };
+        let half_square = 0.5 * factor * factor * dot(simd, vector, vector);
+        for (block, (norms, half)) in norms[..blocks].iter_mut().zip(&mut gram.scratch).enumerate()
+        {
+            let (squares, products) =
+                shift_block(simd, &mut self.rows[block * LANES * width..], factor, vector);
+            norms.store(squares);
+            half.store(products - half_square);
         }
-        for (block, norms) in norms[..blocks].iter_mut().enumerate() {
-            let rows = &mut self.rows[block * LANES * width..];
-            norms.store(
-                unrolled!(width in [1] => shift_block(simd, rows, factor, &vector[..width])),
-            );
+        match gram.width {
+            2 => gram.shift(simd, &[gram.scratch[0], gram.scratch[1]]),
+            _ => {
+                let halves = std::mem::take(&mut gram.scratch);
+                gram.shift(simd, &halves);
+                gram.scratch = halves;
+            }
         }
-        if let Some(gram) = self.gram.as_mut().filter(|gram| gram.age >= GRAM_LIFETIME) {
+        if gram.age >= GRAM_LIFETIME {
             gram.age = 0;
             for (index, row) in self.rows.chunks_exact(width).take(self.len).enumerate() {
                 for block in 0..blocks {
@@ -176,12 +191,12 @@ impl LowRank {
         coefficients: &[Lanes],
         x: &[Lanes],
     ) {
-        let (dim, blocks) = (self.dim, width(self.len));
+        let (size, blocks) = (self.dim.next_multiple_of(2), width(self.len));
         if self.gram.is_some() {
             unrolled!(blocks in [2] => self.form_by_rows(simd, ridge, &coefficients[..blocks], x));
         } else {
             let coefficients = &coefficients[..blocks];
-            unrolled!(dim in [1, 2, 3, 4, 5, 6, 7, 8] => self.form_directly(simd, dim, ridge, coefficients, x));
+            unrolled!(size in [2, 4, 6, 8] => self.form_directly(simd, size, ridge, coefficients, x));
         }
     }
 
@@ -206,13 +221,13 @@ impl LowRank {
     fn form_directly<S: Simd>(
         &mut self,
         simd: S,
-        dim: usize,
+        size: usize,
         ridge: f64,
         coefficients: &[Lanes],
         x: &[Lanes],
     ) {
-        let width = width(dim);
-        let columns = self.system.reset(dim, width, ridge);
+        let width = width(size);
+        let columns = self.system.reset(size, width, ridge);
         // One tile of eight columns by eight rows at a time, to keep it in registers.
         for tile_column in 0..width {
             for tile_row in 0..width {
@@ -231,19 +246,19 @@ impl LowRank {
                 }
                 for (lane, &sum) in tile.iter().enumerate() {
                     let column = LANES * tile_column + lane;
-                    if column < dim {
+                    if column < size {
                         columns[column * width + tile_row].store(sum);
                     }
                 }
             }
         }
-        columns[dim * width..].copy_from_slice(&x[..width]);
+        columns[size * width..].copy_from_slice(&x[..width]);
     }
 
     #[inline(always)]
     fn form_by_rows<S: Simd>(&mut self, simd: S, ridge: f64, coefficients: &[Lanes], x: &[Lanes]) {
         let Some(gram) = &self.gram else { return };
-        let (len, blocks) = (self.len, coefficients.len());
+        let (len, blocks) = (self.len.next_multiple_of(2), coefficients.len());
         let columns = self.system.reset(len, blocks, ridge);
         let (matrix, right_side) = columns.split_at_mut(len * blocks);
         let pairs = matrix.chunks_exact_mut(blocks).zip(gram.entries.chunks_exact(gram.width));
@@ -262,24 +277,11 @@ impl LowRank {
 }
 
 impl Gram {
-    /// <r_j + s, r_k + s> = <r_j, r_k> + h_j + h_k, where h_k = <r_k, s> + |s|^2 / 2.
+    /// <r_j + s, r_k + s> = <r_j, r_k> + h_j + h_k, where h_k = <r_k + s, s> - |s|^2 / 2.
     #[inline(always)]
-    fn shift<S: Simd>(
-        &mut self,
-        simd: S,
-        rows: &[Lanes],
-        blocks: usize,
-        factor: f64,
-        vector: &[Lanes],
-    ) {
-        let halves = &mut self.scratch[..blocks];
-        let half_square = 0.5 * factor * factor * dot(simd, vector, vector);
-        for (block, half) in halves.iter_mut().enumerate() {
-            let products = dot_rows(simd, &rows[block * LANES * vector.len()..], vector);
-            half.store(fma(products, factor, half_square));
-        }
-        for (column, &own) in self.entries.chunks_exact_mut(blocks).zip(flat(halves)) {
-            for (lanes, half) in column.iter_mut().zip(&*halves) {
+    fn shift<S: Simd>(&mut self, simd: S, halves: &[Lanes]) {
+        for (column, &own) in self.entries.chunks_exact_mut(halves.len()).zip(flat(halves)) {
+            for (lanes, half) in column.iter_mut().zip(halves) {
                 lanes.store(lanes.load(simd) + (half.load(simd) + own));
             }
         }
@@ -287,22 +289,27 @@ impl Gram {
     }
 }
 
-/// Moves eight rows, and returns their squared norms.
+/// Moves eight rows, and returns their squared norms and their products with the step.
 #[inline(always)]
-fn shift_block<S: Simd>(simd: S, rows: &mut [Lanes], factor: f64, vector: &[Lanes]) -> Wide<S> {
+fn shift_block<S: Simd>(
+    simd: S,
+    rows: &mut [Lanes],
+    factor: f64,
+    vector: &[Lanes],
+) -> (Wide<S>, Wide<S>) {
     let width = vector.len();
     let rows = &mut rows[..LANES * width];
-    let mut squares = [splat(simd, 0.0); LANES];
+    let [mut squares, mut products] = [[splat(simd, 0.0); LANES]; 2];
     for (column, lanes) in vector.iter().enumerate() {
         let step = lanes.load(simd) * factor;
-        for (row, square) in squares.iter_mut().enumerate() {
+        for (row, (square, product)) in squares.iter_mut().zip(&mut products).enumerate() {
             let lanes = &mut rows[row * width + column];
             let moved = lanes.load(simd) + step;
             lanes.store(moved);
-            *square = fma(moved, moved, *square);
+            (*square, *product) = (fma(moved, moved, *square), fma(moved, step, *product));
         }
     }
-    sum_each(squares)
+    (sum_each(squares), sum_each(products))
 }
 
 #[cfg(test)]
@@ -333,7 +340,7 @@ mod tests {
             let coefficients: Vec<f64> = (0..len).map(|index| stream.uniform() / flat(&norms)[index]).collect();
             vectorized!(simd => {
                 matrix.begin_solve(simd, 0.1, &padded(&coefficients), &x);
-                for step in 0..matrix.system.size() {
+                for step in 0..matrix.system.steps() {
                     matrix.system.eliminate(simd, step);
                 }
                 matrix.end_solve(simd, 0.1, &x, &mut solution);

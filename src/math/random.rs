@@ -111,43 +111,43 @@ impl Stream {
         distribution.sample(&mut self.single)
     }
 
+    /// Fills every lane with a standard normal, by the method of Box and Muller.
     #[inline(always)]
-    fn words<S: Simd>(&mut self, simd: S) -> u64x8<S> {
-        let a = u64x8::load_array(simd, self.wide[0]);
-        let b = u64x8::load_array(simd, self.wide[1]);
-        let c = u64x8::load_array(simd, self.wide[2]) ^ a;
-        let d = u64x8::load_array(simd, self.wide[3]);
-        let (sum, crossed) = (a + d, d ^ b);
-        self.wide =
-            [*(a ^ crossed), *(b ^ c), *(c ^ (b << 17)), *((crossed << 45) | (crossed >> 19))];
-        ((sum << 23) | (sum >> 41)) + a
-    }
-
-    /// Sixteen standard normals, by the method of Box and Muller.
-    #[inline(always)]
-    fn normal_pair<S: Simd>(&mut self, simd: S) -> (Wide<S>, Wide<S>) {
+    pub fn fill_normal<S: Simd>(&mut self, simd: S, out: &mut [Lanes]) {
         /// Uniform strictly inside (0, 1), from the top 52 bits.
         #[inline(always)]
         fn open_unit<S: Simd>(words: u64x8<S>) -> Wide<S> {
             Wide::from_bits((words >> 12) | 1.0_f64.to_bits()) - (1.0 - f64::EPSILON / 2.0)
         }
-        let radius = (ln(open_unit(self.words(simd))) * -2.0).sqrt();
-        let words = self.words(simd);
-        // The angle covers half the circle; a spare bit picks which half.
-        let (sin, cos) = sin_cos_of_double((open_unit(words) - 0.5) * FRAC_PI_2);
-        (radius * sin, Wide::from_bits(radius.to_bits() ^ (words << 63)) * cos)
-    }
-
-    /// Fills every lane with a standard normal.
-    #[inline(always)]
-    pub fn fill_normal<S: Simd>(&mut self, simd: S, out: &mut [Lanes]) {
-        for pair in out.chunks_mut(2) {
-            let (first, second) = self.normal_pair(simd);
-            pair[0].store(first);
-            if let Some(lanes) = pair.get_mut(1) {
-                lanes.store(second);
-            }
+        #[inline(always)]
+        fn draw<S: Simd>(generators: &mut Generators<S>, [radius, angle]: &mut [Lanes; 2]) {
+            radius.store((ln(open_unit(generators.next())) * -2.0).sqrt());
+            angle.store(Wide::from_bits(generators.next()));
         }
+        /// The angle covers half the circle; a spare bit picks which half.
+        #[inline(always)]
+        fn turn<S: Simd>(simd: S, [first, second]: &mut [Lanes; 2]) {
+            let (radius, words) = (first.load(simd), second.load(simd).to_bits());
+            let (sin, cos) = sin_cos_of_double((open_unit(words) - 0.5) * FRAC_PI_2);
+            first.store(radius * sin);
+            second.store(Wide::from_bits(radius.to_bits() ^ (words << 63)) * cos);
+        }
+        let mut generators = Generators::load(simd, &self.wide);
+        // Two passes, whose shorter chains overlap better. The first leaves the angle's bits behind.
+        let (pairs, rest) = out.as_chunks_mut::<2>();
+        for pair in &mut *pairs {
+            draw(&mut generators, pair);
+        }
+        for pair in pairs {
+            turn(simd, pair);
+        }
+        if let [last] = rest {
+            let mut pair = [Lanes::ZERO; 2];
+            draw(&mut generators, &mut pair);
+            turn(simd, &mut pair);
+            *last = pair[0];
+        }
+        self.wide = [*generators.0, *generators.1, *generators.2, *generators.3];
     }
 
     /// A standard normal vector in `dim` dimensions.
@@ -193,21 +193,41 @@ impl Stream {
     }
 }
 
+/// Eight of Xoshiro256++, in registers.
+struct Generators<S: Simd>(u64x8<S>, u64x8<S>, u64x8<S>, u64x8<S>);
+
+impl<S: Simd> Generators<S> {
+    #[inline(always)]
+    fn load(simd: S, &[a, b, c, d]: &[[u64; LANES]; 4]) -> Self {
+        Self(a.simd_into(simd), b.simd_into(simd), c.simd_into(simd), d.simd_into(simd))
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> u64x8<S> {
+        let Self(a, b, c, d) = *self;
+        let (sum, mixed, crossed) = (a + d, c ^ a, d ^ b);
+        *self = Self(a ^ crossed, b ^ mixed, mixed ^ (b << 17), (crossed << 45) | (crossed >> 19));
+        ((sum << 23) | (sum >> 41)) + a
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn each_lane_is_the_published_generator() {
-        let mut stream = Seed::new(Some(1)).stream(Role::Direction);
+        let stream = Seed::new(Some(1)).stream(Role::Direction);
         let mut published: [_; LANES] = std::array::from_fn(|lane| {
             let state = stream.wide.map(|words| words[lane].to_le_bytes());
             Xoshiro256PlusPlus::from_seed(bytemuck::cast(state))
         });
-        for _ in 0..100 {
-            let words = vectorized!(simd => *stream.words(simd));
-            assert_eq!(words, published.each_mut().map(Rng::next_u64));
-        }
+        vectorized!(simd => {
+            let mut generators = Generators::load(simd, &stream.wide);
+            for _ in 0..100 {
+                assert_eq!(*generators.next(), published.each_mut().map(Rng::next_u64));
+            }
+        });
     }
 
     #[test]

@@ -30,6 +30,10 @@ pub struct Proposal {
     along: f64,
     across_squared: f64,
     radius: f64,
+    /// The most that the bracket in the test may be.
+    allowance: f64,
+    is_surely_rejected: bool,
+    pub is_doubtful: bool,
 }
 
 impl Default for TiltedBall {
@@ -38,7 +42,7 @@ impl Default for TiltedBall {
     }
 }
 
-/// Sampling comes in three stages, so that those of several learners can be interleaved.
+/// Sampling comes in stages, so that those of several learners can be interleaved.
 impl TiltedBall {
     pub fn new(dim: usize) -> Self {
         let across = Gamma::new((dim + 1) as f64 / 2.0, 2.0).expect("shape and scale are positive");
@@ -74,36 +78,45 @@ impl TiltedBall {
             along,
             across_squared,
             radius: (normal_squared + hidden_squared).sqrt(),
+            ..Proposal::default()
         }
+    }
+
+    /// Tests the proposal without a logarithm or a branch. It is accepted unless it is doubtful.
+    #[inline(always)]
+    pub fn test(&self, proposal: &mut Proposal, stream: &mut Stream) {
+        // With z = s / (2 + s), the bracket is 2 z^2 / (1 + z) + 2 z^3 / 3 to within
+        // 0.4 |z|^5 / (1 - z^2).
+        let shift = proposal.peak * proposal.along;
+        let z = shift / (2.0 * proposal.radius + shift);
+        let (square, allowance) = (z * z, stream.sample::<f64>(Exp1) / self.sphere_dim);
+        let excess =
+            2.0 * square * (1.0 - z) + (2.0 / 3.0 * z * square - allowance) * (1.0 - square);
+        let error = 0.4 * square * square * z.abs();
+        (proposal.allowance, proposal.is_surely_rejected, proposal.is_doubtful) =
+            (allowance, excess > error, excess > -error);
     }
 
     /// Redraws the coordinate along the tilt until the test accepts it.
     #[inline(always)]
     pub fn accept(&self, proposal: &mut Proposal, stream: &mut Stream) {
-        let Proposal { peak, along, across_squared, radius, .. } = proposal;
-        while self.rejects(*peak * *along, *radius, stream.sample(Exp1)) {
-            (*along, *across_squared) = (stream.sample(StandardNormal), stream.sample(self.across));
-            *radius = (*along * *along + *across_squared).sqrt();
+        while proposal.is_doubtful && (proposal.is_surely_rejected || proposal.fails_exact_test()) {
+            let (along, across_squared): (f64, f64) =
+                (stream.sample(StandardNormal), stream.sample(self.across));
+            let radius = (along * along + across_squared).sqrt();
+            *proposal = Proposal { along, across_squared, radius, ..*proposal };
+            self.test(proposal, stream);
         }
-    }
-
-    /// Whether (d + 1) (ln(1 + s) - s / (1 + s)) exceeds `exponential`, for s = `shift / radius`.
-    #[inline(always)]
-    fn rejects(&self, shift: f64, radius: f64, exponential: f64) -> bool {
-        // With z = s / (2 + s), the bracket is 2 z^2 / (1 + z) + 2 z^3 / 3 to within
-        // 0.4 |z|^5 / (1 - z^2). That settles nearly every case without a logarithm.
-        let z = shift / (2.0 * radius + shift);
-        let (square, allowance) = (z * z, exponential / self.sphere_dim);
-        let excess =
-            2.0 * square * (1.0 - z) + (2.0 / 3.0 * z * square - allowance) * (1.0 - square);
-        if excess.abs() > 0.4 * square * square * z.abs() {
-            return excess > 0.0;
-        }
-        libm::log1p(shift / radius) - shift / (radius + shift) > allowance
     }
 }
 
 impl Proposal {
+    #[cold]
+    fn fails_exact_test(&self) -> bool {
+        let s = self.peak * self.along / self.radius;
+        libm::log1p(s) - s / (1.0 + s) > self.allowance
+    }
+
     /// Turns the normal vector that was proposed into the sample.
     #[inline(always)]
     pub fn finish<S: Simd>(&self, simd: S, tilt: &[Lanes], normal: &mut [Lanes]) {

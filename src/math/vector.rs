@@ -8,8 +8,20 @@ pub const INSIDE: f64 = 1.0 - 256.0 * f64::EPSILON;
 #[inline(always)]
 pub fn dot<S: Simd>(simd: S, left: &[Lanes], right: &[Lanes]) -> f64 {
     let mut sum = left[0].load(simd) * right[0].load(simd);
-    for (a, b) in left[1..].iter().zip(&right[1..]) {
-        sum = fma(a.load(simd), b.load(simd), sum);
+    if left.len() > 1 {
+        // Four sums, so that each does not wait for the last.
+        let ((fours, rest), (other_fours, other_rest)) =
+            (left[1..].as_chunks::<4>(), right[1..left.len()].as_chunks::<4>());
+        let mut sums = [splat(simd, 0.0); 4];
+        for (a, b) in fours.iter().zip(other_fours) {
+            for (part, sum) in sums.iter_mut().enumerate() {
+                *sum = fma(a[part].load(simd), b[part].load(simd), *sum);
+            }
+        }
+        for (a, b) in rest.iter().zip(other_rest) {
+            sum = fma(a.load(simd), b.load(simd), sum);
+        }
+        sum += (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
     sum.reduce_sum()
 }

@@ -11,7 +11,7 @@ use crate::direction::exp_weights::{self, ExponentialWeights};
 use crate::direction::gradient_descent::OnlineGradientDescent;
 use crate::direction::perturbed_gradient::PerturbedGradient;
 use crate::direction::tracker;
-use crate::error::{MAGNITUDES, within};
+use crate::error::{LARGEST_FOOTPRINT, MAGNITUDES, within};
 use crate::learner::{Declaration, Feedback, Part};
 use crate::recipes::baselines::Game;
 use crate::recipes::coin_betting::coin_betting;
@@ -150,6 +150,14 @@ fn parts(name: &str, value: &Object, feedback: Feedback) -> PyResult<Vec<Part>> 
     let each = value.try_iter().map_err(|_| wrong_type(name, "a list of learners", value))?;
     // One too many is enough to be refused, even from an endless iterator.
     let members: Vec<_> = each.take(MOST_MEMBERS + 1).collect::<PyResult<_>>()?;
+    // Counted before anything is copied.
+    let mut footprint = 0;
+    for member in &members {
+        if let Some(native) = as_native(member)? {
+            footprint += native.get().with(|seat| Ok(seat.player.learner().footprint()))?;
+        }
+    }
+    within("the floats that learners hold together", footprint, 0..=LARGEST_FOOTPRINT)?;
     let dim = members.iter().find_map(|member| member.getattr("dim").ok()?.extract().ok());
     let defaults = Declaration { dim: dim.unwrap_or(0), feedback, ..Declaration::default() };
     members

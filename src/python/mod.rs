@@ -18,7 +18,9 @@ mod _core {
     #[pymodule_export]
     use super::player::{Player, write_file};
     #[pymodule_export]
-    use super::probes::{instruction_set, repeat_stage, tilted_moments, tilted_samples};
+    use super::probes::{
+        instruction_set, play_at_random, repeat_stage, tilted_moments, tilted_samples,
+    };
     #[pymodule_export]
     use super::sequences::{Environment, best_cuts};
     #[pymodule_export]

@@ -2,8 +2,8 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, TryLockError};
 
+use atomic_refcell::AtomicRefCell;
 use pyo3::exceptions::{PyAttributeError, PyOSError, PyRuntimeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -16,7 +16,7 @@ use crate::direction::exp_weights::ExponentialWeights;
 use crate::error::Error;
 use crate::learner::{Fact, Feedback, LossFunction, Outcome, Part};
 use crate::math::lanes::{Lanes, zeros};
-use crate::recipes::tracker::{choose, observe};
+use crate::recipes::tracker::{self, choose};
 use crate::{checkpoint, player};
 use pyo3::IntoPyObjectExt;
 
@@ -58,20 +58,18 @@ impl Seat {
 
 #[pyclass(module = "driftwise._core", subclass, frozen, generic)]
 pub struct Player {
-    seat: Mutex<Option<Seat>>,
+    /// Unlocking a mutex would wait for all of a round's arithmetic. This is released by a store.
+    seat: AtomicRefCell<Option<Seat>>,
 }
 
 impl Player {
     /// Never waits: two callers at once have a race in their own program, and should hear of it.
     fn with_slot<T>(&self, call: impl FnOnce(&mut Option<Seat>) -> PyResult<T>) -> PyResult<T> {
-        match self.seat.try_lock() {
+        match self.seat.try_borrow_mut() {
             Ok(mut slot) => call(&mut slot),
-            Err(TryLockError::WouldBlock) => Err(PyRuntimeError::new_err(
+            Err(_) => Err(PyRuntimeError::new_err(
                 "this learner is busy in another call; use it from one thread at a time",
             )),
-            Err(TryLockError::Poisoned(_)) => {
-                Err(PyRuntimeError::new_err("this learner was left broken by an internal error"))
-            }
         }
     }
 
@@ -143,7 +141,7 @@ impl Player {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs))]
     fn new(_args: &Bound<PyTuple>, _kwargs: Option<&Bound<PyDict>>) -> Self {
-        Self { seat: Mutex::new(None) }
+        Self { seat: AtomicRefCell::new(None) }
     }
 
     /// Return this round's action. Until `update` or `forfeit`, it stays the same.
@@ -225,7 +223,21 @@ impl Player {
             let actions = Rows::new("action", actions, player.declaration().dim)?;
             let losses = Rows::new("loss", losses, 1)?;
             let (actions, losses) = (actions.entries(), losses.entries());
-            Ok(py.detach(|| observe(player.lend(0), actions, losses))?)
+            let (dim, tracker) = (player.declaration().dim, tracker::within(player.lend(0))?);
+            tracker.prepare_for(actions, losses)?;
+            let rows_between_checks = 1 + (1 << 22) / (dim * dim + 100);
+            for (actions, losses) in
+                actions.chunks(rows_between_checks * dim).zip(losses.chunks(rows_between_checks))
+            {
+                py.detach(|| {
+                    actions
+                        .chunks(dim)
+                        .zip(losses)
+                        .for_each(|(action, &loss)| tracker.learn(action, loss))
+                });
+                py.check_signals()?;
+            }
+            Ok(())
         })
     }
 

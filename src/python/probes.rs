@@ -4,7 +4,9 @@ use numpy::PyArray2;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use super::convert::Object;
 use super::player::Player;
+use super::sequences::Source;
 use crate::direction::exp_weights::ExponentialWeights;
 use crate::direction::exp_weights::round::{self, Turn};
 use crate::error::{DIMS, one_of, within};
@@ -14,6 +16,7 @@ use crate::math::lanes::*;
 use crate::math::random::{Role, Seed};
 use crate::math::tilted_ball::TiltedBall;
 use crate::math::vector::dot;
+use crate::sim::sequence::{Block, block_rows};
 
 #[pyfunction]
 pub fn instruction_set() -> String {
@@ -24,7 +27,8 @@ pub fn instruction_set() -> String {
 #[pyfunction]
 pub fn tilted_moments(dim: usize, tilt: f64) -> (f64, f64, f64) {
     vectorized!(simd => {
-        let moments = BesselRatios::new(dim).at(splat(simd, tilt * tilt));
+        let (ratios, square) = (BesselRatios::new(dim), splat(simd, tilt * tilt));
+        let moments = ratios.finish(square, ratios.locate(square));
         (moments.log_normaliser[0], moments.isotropic[0], moments.axial[0])
     })
 }
@@ -43,6 +47,7 @@ pub fn tilted_samples(
         vectorized!(simd => {
             stream.normal_vector(simd, dim, &mut sample);
             let mut proposal = ball.propose(simd, &tilt, dot(simd, &tilt, &tilt), &sample, &mut stream);
+            ball.test(&mut proposal, &mut stream);
             ball.accept(&mut proposal, &mut stream);
             proposal.finish(simd, &tilt, &mut sample);
         });
@@ -73,4 +78,23 @@ pub fn repeat_stage(learner: &Player, stage: &str, times: u64) -> PyResult<()> {
         }
     });
     Ok(())
+}
+
+/// The least that any run can cost: drawing the losses, and playing random unit vectors on them.
+#[pyfunction]
+pub fn play_at_random(losses: &Object, rounds: u64) -> PyResult<f64> {
+    let source = Source::new("losses", losses)?;
+    let (losses, mut stream) = (source.sequence(), Seed::new(Some(0)).stream(Role::Direction));
+    let dim = within("dim", losses.dim(), DIMS)?;
+    let (mut block, mut actions, mut total) = (Block::new(dim), Block::new(dim), 0.0);
+    for index in 0..rounds.min(losses.horizon()) / block_rows(dim) as u64 {
+        losses.fill(index, block_rows(dim), &mut block);
+        vectorized!(simd => {
+            stream.unit_rows(simd, dim, &mut actions.rows);
+            for row in 0..block_rows(dim) {
+                total += dot(simd, block.row(row), actions.row(row));
+            }
+        });
+    }
+    Ok(total)
 }

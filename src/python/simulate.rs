@@ -50,12 +50,13 @@ impl Simulation {
         let (losses, comparator) =
             (given.get("losses", Source::new)?, given.optional("comparator", Source::new)?);
         let (losses, comparator) = (losses.sequence(), comparator.as_ref().map(Source::sequence));
-        let start = given.get("start", count)?;
+        let (start, threads) = (given.get("start", count)?, given.get("threads", size)?);
         let end = given
             .optional("rounds", count)?
             .map_or(losses.horizon(), |rounds| start.saturating_add(rounds));
         with_seat(learner, losses.dim(), |Seat { player, .. }| {
             let mut run = Run::new(player, &*losses, comparator.as_deref(), start..end)?;
+            run.use_threads(player, threads);
             let native = player.learner().is_native();
             let mut play = || loop {
                 let mut advance = || run.advance(player, PATIENCE);
@@ -104,7 +105,7 @@ impl Simulation {
                 vectorized!(simd => ledger.follow(simd, &comparator));
                 ledger.enter(
                     Round { loss, expected_loss: 0.0, trace: seat.player.trace() },
-                    given_loss,
+                    (given_loss, 0.0),
                 );
                 if reported.elapsed() > PATIENCE {
                     reported = Instant::now();

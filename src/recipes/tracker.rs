@@ -40,13 +40,11 @@ pub fn choose(learner: &mut dyn Learner, candidates: &[f64], play: &mut [Lanes])
     }
 }
 
-/// Teaches the tracker within the learner, and leaves any wealth alone.
-pub fn observe(learner: &mut dyn Learner, actions: &[f64], losses: &[f64]) -> Result<()> {
-    if let Some(tracker) = learner.downcast_mut::<Tracker>() {
-        return tracker.observe(actions, losses);
-    }
-    match learner.parts_mut().last_mut() {
-        Some(part) => observe(&mut **part, actions, losses),
-        None => Err(Error::Type("only a Tracker can observe".into())),
+/// The tracker within a learner, with or without a budget.
+pub fn within(learner: &mut dyn Learner) -> Result<&mut Tracker> {
+    let none = || Error::Type("only a Tracker can observe".into());
+    match learner.parts() {
+        [] => learner.downcast_mut().ok_or_else(none),
+        _ => within(&mut **learner.parts_mut().last_mut().ok_or_else(none)?),
     }
 }

@@ -69,6 +69,8 @@ impl Limits {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+// Members on different threads must not share a cache line.
+#[repr(align(64))]
 pub struct Bettor<R> {
     rule: R,
     limits: Limits,

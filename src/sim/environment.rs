@@ -10,7 +10,7 @@ use super::sequence::{Block, Sequence};
 use crate::error::{Result, within};
 use crate::math::lanes::*;
 use crate::math::random::Role;
-use crate::math::vector::{blend, scale};
+use crate::math::vector::{blend, dot, scale};
 
 /// The distribution of z.
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +43,7 @@ impl Environment {
 
     #[inline(always)]
     fn fill_rows<S: Simd>(&self, simd: S, index: u64, len: usize, block: &mut Block) {
-        let Block { width, rows, bests, best_of, noise } = block;
+        let Block { width, rows, bests, best_of, best_losses, noise } = block;
         let (dim, width, seed) = (self.path.dim, *width, self.path.seed.at(index));
         let rows = &mut rows[..len * width];
         let mut stream = seed.stream(Role::LossNoise);
@@ -58,8 +58,11 @@ impl Environment {
                 }
             }
         }
-        unrolled!(width in [1] => for (row, &best) in rows.chunks_exact_mut(width).zip(&*best_of) {
-            blend(simd, 1.0 - self.edge, row, -self.edge, &bests[best as usize * width..][..width]);
+        let each = rows.chunks_exact_mut(width).zip(&*best_of).zip(best_losses);
+        unrolled!(width in [1] => for ((row, &best), best_loss) in each {
+            let (row, best) = (&mut row[..width], &bests[best as usize * width..][..width]);
+            blend(simd, 1.0 - self.edge, row, -self.edge, best);
+            *best_loss = dot(simd, row, best);
         });
         if self.is_noisy() {
             let mut stream = seed.stream(Role::Observation);
@@ -80,6 +83,10 @@ impl Sequence for Environment {
 
     fn edge(&self) -> Option<f64> {
         Some(self.edge)
+    }
+
+    fn longest(&self) -> Option<f64> {
+        (!matches!(self.scatter, Scatter::Tails(_))).then_some(1.0)
     }
 
     fn is_noisy(&self) -> bool {

@@ -98,24 +98,16 @@ impl Ledger {
         self.comparator_norm = self.comparator_norm.max(norm(simd, comparator));
     }
 
-    /// Enters a round played against the loss vector `row`.
+    /// Counts a loss vector towards the comparator in hindsight, before its round is entered.
     #[inline(always)]
-    pub fn enter_linear<S: Simd>(
-        &mut self,
-        simd: S,
-        round: Round,
-        row: &[Lanes],
-        expected_comparator_loss: f64,
-    ) {
-        self.expected_regret += round.expected_loss - expected_comparator_loss;
-        if self.hindsight {
-            add_scaled(simd, &mut self.members[round.trace.member].loss_vector, 1.0, row);
-        }
-        self.enter(round, dot(simd, row, &self.comparator));
+    pub fn remember<S: Simd>(&mut self, simd: S, member: usize, row: &[Lanes]) {
+        add_scaled(simd, &mut self.members[member].loss_vector, 1.0, row);
     }
 
+    /// The comparator's loss comes with its expectation.
     #[inline(always)]
-    pub fn enter(&mut self, round: Round, comparator_loss: f64) {
+    pub fn enter(&mut self, round: Round, (comparator_loss, expected): (f64, f64)) {
+        self.expected_regret += round.expected_loss - expected;
         self.rounds += 1;
         self.loss.add(round.loss);
         self.comparator_loss += comparator_loss;

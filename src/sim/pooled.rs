@@ -1,5 +1,7 @@
 //! A pool's rounds over several blocks, played member by member rather than in order.
 
+use rayon::prelude::*;
+
 use super::ledger::Round;
 use super::sequence::Block;
 use crate::combine::UniformSampling;
@@ -36,7 +38,7 @@ pub struct Pooled {
 struct Fixtures<'a> {
     blocks: &'a [Block],
     edge: Option<f64>,
-    schedules: Vec<(&'a [Place], &'a mut Vec<Round>)>,
+    schedules: Vec<(&'a [Place], Vec<Round>, &'a mut Vec<Round>)>,
     turn: usize,
 }
 
@@ -56,7 +58,7 @@ impl Opponent for Fixtures<'_> {
         loss: f64,
         trace: Trace,
     ) {
-        let (places, rounds) = &mut self.schedules[member];
+        let (places, rounds, _) = &mut self.schedules[member];
         let Place { block, row } = places[self.turn];
         let expected_loss =
             self.blocks[usize::from(block)].expected_loss(simd, self.edge, row.into(), action);
@@ -66,20 +68,19 @@ impl Opponent for Fixtures<'_> {
 
 /// The most members whose state fits the first-level cache together.
 fn team_size(dim: usize) -> usize {
-    match width(dim) {
-        1 => 12,
-        width => (40 / (6 + width)).max(1),
-    }
+    (64 / (8 + width(dim))).max(1)
 }
 
 impl Pooled {
-    /// Plays the rounds at `places`. The pool must be native and admit their loss vectors.
+    /// Plays the rounds at `places`. The pool must admit their loss vectors, and be unable to
+    /// fail. With more than one thread, this must be called within a rayon pool.
     pub fn play(
         &mut self,
         pool: &mut UniformSampling,
         blocks: &[Block],
         edge: Option<f64>,
         places: &[Place],
+        threads: usize,
     ) -> Result<()> {
         let declaration = pool.declaration();
         self.schedules.resize_with(pool.parts().len(), Schedule::default);
@@ -99,19 +100,30 @@ impl Pooled {
         // With the busiest first, those who still have a round to play are always the first few.
         let mut members: Vec<_> = pool.parts_mut().iter_mut().zip(&mut self.schedules).collect();
         members.sort_by_key(|(_, schedule)| std::cmp::Reverse(schedule.places.len()));
-        let teams = members.len().div_ceil(team_size(declaration.dim));
-        let size = members.len().div_ceil(teams);
-        members.chunks_mut(size).try_for_each(|members| {
-            let (members, schedules) = members
-                .iter_mut()
-                .map(|(member, Schedule { places, rounds, play, .. })| {
-                    ((&mut ***member, &mut play[..]), (&places[..], rounds))
-                })
-                .unzip();
+        let count = members.len().div_ceil(team_size(declaration.dim)).next_multiple_of(threads);
+        let mut teams: Vec<_> = (0..count).map(|_| (0, Vec::new(), Vec::new())).collect();
+        for (member, Schedule { places, rounds, play, .. }) in members {
+            let Some((load, members, schedules)) = teams.iter_mut().min_by_key(|team| team.0)
+            else {
+                break;
+            };
+            *load += places.len();
+            members.push((&mut **member, &mut play[..]));
+            // Moved out, so that threads do not write to each other's cache lines.
+            schedules.push((&places[..], std::mem::take(rounds), rounds));
+        }
+        let play = |(_, members, schedules)| {
             let mut team = Team::new(members, declaration.feedback);
             let mut fixtures = Fixtures { blocks, edge, schedules, turn: 0 };
-            vectorized!(simd => fixtures.play(simd, &mut team))
-        })
+            vectorized!(simd => fixtures.play(simd, &mut team))?;
+            fixtures.schedules.into_iter().for_each(|(_, rounds, home)| *home = rounds);
+            Ok(())
+        };
+        if threads > 1 {
+            teams.into_par_iter().try_for_each(play)
+        } else {
+            teams.into_iter().try_for_each(play)
+        }
     }
 
     /// How round number `index` went. Rounds must be read in order.

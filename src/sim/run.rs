@@ -3,6 +3,9 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
 use super::ledger::{Ledger, Round};
 use super::pooled::{Place, Pooled};
 use super::sequence::{Block, Sequence, block_rows, locate};
@@ -61,6 +64,9 @@ pub struct Run<'a> {
     comparator_blocks: Vec<Block>,
     places: Vec<Place>,
     pooled: Pooled,
+    threads: usize,
+    /// Ours alone, because rayon's global pool hangs in a forked process.
+    workers: Option<ThreadPool>,
     pub ledger: Ledger,
 }
 
@@ -102,6 +108,8 @@ impl<'a> Run<'a> {
             comparator_blocks: Vec::new(),
             places: Vec::new(),
             pooled: Pooled::default(),
+            threads: 1,
+            workers: None,
             ledger: new_ledger(player, rounds.end - rounds.start, hindsight),
             rounds,
         })
@@ -111,22 +119,40 @@ impl<'a> Run<'a> {
         self.rounds.is_empty()
     }
 
+    /// Shares a pool's members among up to `most` threads, if the run is long enough to gain.
+    pub fn use_threads(&mut self, player: &Player, most: usize) {
+        let threads = most.min(members(player.learner()).len() / 2);
+        let work = (self.rounds.end - self.rounds.start)
+            .saturating_mul(8 + width(self.losses.dim()) as u64);
+        if threads > 1 && work > 200_000 && self.can_play_out_of_order(player) {
+            // If the system has no threads to give, one gives the same result.
+            self.workers = ThreadPoolBuilder::new().num_threads(threads).build().ok();
+            self.threads = self.workers.as_ref().map_or(1, ThreadPool::current_num_threads);
+        }
+    }
+
+    fn can_play_out_of_order(&self, player: &Player) -> bool {
+        as_pool(player.learner()).is_some_and(|pool| !pool.can_fail()) && !self.losses.is_noisy()
+    }
+
     /// Plays until the end, or for about `patience`. After an error, the player is as it was after
     /// the last round in the ledger.
     pub fn advance(&mut self, player: &mut Player, patience: Duration) -> Result<()> {
-        let started = Instant::now();
+        if let Some(workers) = self.workers.take() {
+            let ended = workers.install(|| self.advance(player, patience));
+            self.workers = Some(workers);
+            return ended;
+        }
+        let (started, out_of_order) = (Instant::now(), self.can_play_out_of_order(player));
         while !self.is_finished() && started.elapsed() < patience {
-            let pooled = as_pool(player.learner()).is_some_and(Learner::is_native)
-                && !player.is_pending()
-                && !self.losses.is_noisy();
-            let admitted = self.read_ahead(
-                player.declaration(),
-                if pooled { blocks_ahead(self.losses.dim()) } else { 1 },
-            );
+            let pooled = out_of_order && !player.is_pending();
+            let most =
+                if pooled { blocks_ahead(self.losses.dim()) * self.threads.min(4) } else { 1 };
+            let admitted = self.read_ahead(player.declaration(), most);
             let lent =
                 if pooled { as_pool_mut(player.lend(self.places.len() as u64)) } else { None };
             if let Some(pool) = lent {
-                self.pooled.play(pool, &self.blocks, self.edge, &self.places)?;
+                self.pooled.play(pool, &self.blocks, self.edge, &self.places, self.threads)?;
                 vectorized!(simd => for index in 0..self.places.len() {
                     let round = self.pooled.round(index);
                     self.enter(simd, index, round);
@@ -141,43 +167,44 @@ impl<'a> Run<'a> {
 
     /// Reads up to `most` blocks, and lists their rounds as far as the first bad row.
     fn read_ahead(&mut self, declaration: &Declaration, most: usize) -> Result<()> {
-        let (dim, mut round) = (declaration.dim, self.rounds.start);
-        self.places.clear();
-        for slot in 0..most {
-            if round == self.rounds.end {
-                break;
-            }
-            let (index, rows) = locate(dim, round, self.rounds.end);
-            let mut admitted = (rows.end, Ok(()));
-            for (name, sequence, blocks, limits) in [
-                ("losses", Some(self.losses), &mut self.blocks, declaration),
-                (
-                    "comparator",
-                    self.comparator,
-                    &mut self.comparator_blocks,
-                    &Declaration::default(),
-                ),
-            ] {
-                let Some(sequence) = sequence else { continue };
-                if blocks.len() == slot {
-                    blocks.push(Block::new(dim));
-                }
-                let block = &mut blocks[slot];
+        let (dim, Range { start, end }) = (declaration.dim, self.rounds.clone());
+        let rows = block_rows(dim) as u64;
+        let (first, count) =
+            (start / rows, ((end - 1) / rows - start / rows + 1).min(most as u64) as usize);
+        let span = |slot: usize| locate(dim, start.max((first + slot as u64) * rows), end);
+        let (mut stop, mut admitted) = ((count, 0), Ok(()));
+        for (name, sequence, blocks, limits) in [
+            ("losses", Some(self.losses), &mut self.blocks, declaration),
+            ("comparator", self.comparator, &mut self.comparator_blocks, &Declaration::default()),
+        ] {
+            let Some(sequence) = sequence else { continue };
+            blocks.resize_with(count.max(blocks.len()), || Block::new(dim));
+            let trusted = sequence
+                .longest()
+                .is_some_and(|longest| longest <= limits.lipschitz.unwrap_or(longest));
+            let read = |(slot, block): (usize, &mut Block)| {
+                let (index, rows) = span(slot);
                 sequence.fill(index, rows.end, block);
-                if let Some(bad) =
-                    vectorized!(simd => first_refused(simd, limits, block, rows.start..admitted.0))
-                {
-                    let name = format!("row {} of {name}", round + (bad - rows.start) as u64);
-                    admitted = (bad, Err(limits.refusal(&name, block.row(bad))));
-                }
+                let checked = if trusted { 0..0 } else { rows };
+                vectorized!(simd => first_refused(simd, limits, block, checked))
+                    .map(|row| (slot, row))
+            };
+            let bad = match self.threads {
+                1 => blocks[..count].iter_mut().enumerate().find_map(read),
+                _ => blocks[..count].par_iter_mut().enumerate().filter_map(read).min(),
+            };
+            if let Some((slot, row)) = bad.filter(|&bad| bad < stop) {
+                let name = format!("row {} of {name}", (first + slot as u64) * rows + row as u64);
+                (stop, admitted) = ((slot, row), Err(limits.refusal(&name, blocks[slot].row(row))));
             }
-            self.places.extend(
-                (rows.start..admitted.0).map(|row| Place { block: slot as u16, row: row as u16 }),
-            );
-            admitted.1?;
-            round += rows.len() as u64;
         }
-        Ok(())
+        self.places.clear();
+        for slot in 0..count.min(stop.0 + 1) {
+            let rows = span(slot).1;
+            let rows = rows.start..if slot == stop.0 { stop.1 } else { rows.end };
+            self.places.extend(rows.map(|row| Place { block: slot as u16, row: row as u16 }));
+        }
+        admitted
     }
 
     #[inline(always)]
@@ -200,16 +227,20 @@ impl<'a> Run<'a> {
     fn enter<S: Simd>(&mut self, simd: S, index: usize, round: Round) {
         let Place { block: slot, row } = self.places[index];
         let (block, row) = (&self.blocks[usize::from(slot)], usize::from(row));
-        let mut expected_comparator_loss = -self.edge.unwrap_or(0.0);
-        if let Some(given) = self.comparator_blocks.get(usize::from(slot)) {
-            self.ledger.follow(simd, given.row(row));
-            expected_comparator_loss = block.expected_loss(simd, self.edge, row, given.row(row));
-        } else if self.edge.is_some()
-            && (index == 0 || row == 0 || block.best_of[row] != block.best_of[row - 1])
-        {
-            self.ledger.follow(simd, block.best(row));
-        }
-        self.ledger.enter_linear(simd, round, block.row(row), expected_comparator_loss);
+        let comparator_losses = if let Some(given) = self.comparator_blocks.get(usize::from(slot)) {
+            let given = given.row(row);
+            self.ledger.follow(simd, given);
+            (dot(simd, block.row(row), given), block.expected_loss(simd, self.edge, row, given))
+        } else if let Some(edge) = self.edge {
+            if index == 0 || row == 0 || block.best_of[row] != block.best_of[row - 1] {
+                self.ledger.follow(simd, block.best(row));
+            }
+            (block.best_losses[row], -edge)
+        } else {
+            self.ledger.remember(simd, round.trace.member, block.row(row));
+            (0.0, 0.0)
+        };
+        self.ledger.enter(round, comparator_losses);
         self.rounds.start += 1;
     }
 }

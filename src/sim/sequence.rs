@@ -21,6 +21,11 @@ pub trait Sequence: Sync {
         None
     }
 
+    /// A bound on the rows' norms, if they need not be checked against it.
+    fn longest(&self) -> Option<f64> {
+        None
+    }
+
     /// Whether blocks come with `noise`.
     fn is_noisy(&self) -> bool {
         false
@@ -37,6 +42,8 @@ pub struct Block {
     pub bests: Vec<Lanes>,
     /// For each row, which of `bests` is its own.
     pub best_of: Vec<u32>,
+    /// For each row, the loss of its best action.
+    pub best_losses: Vec<f64>,
     /// What is added to the loss that a bandit learner observes on each row, if anything.
     pub noise: Vec<f64>,
 }
@@ -49,6 +56,7 @@ impl Block {
             rows: vec![Lanes::ZERO; len * width],
             bests: zeros(dim),
             best_of: vec![0; len],
+            best_losses: vec![0.0; len],
             noise: Vec::new(),
         }
     }

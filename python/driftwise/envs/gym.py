@@ -22,6 +22,7 @@ class BanditEnv(gymnasium.Env[Any, Floats]):
     """
 
     def __init__(self, env: Environment) -> None:
+        self.loss_bound = env.lipschitz  # Finding it refuses recorded data that is not finite.
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (env.dim,), np.float64)
         self.observation_space = gymnasium.spaces.Discrete(1)
         self._env, self._round, self._is_fresh = env, env.horizon, True

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from driftwise._arrays import Floats, real_array
+from driftwise._core import whole_number
 from driftwise.envs.base import Environment
 
 if TYPE_CHECKING:
@@ -23,8 +24,8 @@ class Replay(Environment):
     A float64 or float32 array is read in place, so it must not be changed while it is in use.
 
     Args:
-        data: One loss vector a row. A DataFrame's columns of dates are left out; any other column
-            that is not numeric is an error.
+        data: One loss vector a row. A DataFrame's columns of dates, and an index read back as
+            `Unnamed: 0`, are left out. Any other column that is not numeric is an error.
         columns: The DataFrame's columns to use, if not all.
         switches: The comparator is the best in hindsight with at most this many. With any, finding
             it needs as much memory as the data.
@@ -40,12 +41,14 @@ class Replay(Environment):
     def __init__(
         self, data: Any, *, columns: Sequence[Any] | None = None, switches: int = 0
     ) -> None:
+        if isinstance(columns, str):
+            raise TypeError("columns must be a list of names, got one string")
         self.columns: tuple[Any, ...] | None = None
         if hasattr(data, "columns"):
             self.columns, data = _numeric_columns(data, columns)
         elif columns is not None:
             raise TypeError("columns is for a DataFrame; index an array instead")
-        self._rows, self._switches = real_array("data", data), switches
+        self._rows, self._switches = real_array("data", data), whole_number("switches", switches)
         if self._rows.ndim != 2 or not self._rows.size:
             raise ValueError(f"data must have shape (rounds, dim), got {self._rows.shape}")
 
@@ -77,7 +80,9 @@ class Replay(Environment):
         rounds = np.arange(*slice(start, stop).indices(self.horizon))
         if self._switches:
             return self._best.vectors[np.searchsorted(self._best.starts, rounds, "right") - 1]
-        total = np.sum([rows.sum(axis=0) for _, rows in self._chunks()], axis=0)
+        total = np.sum(
+            [rows.sum(axis=0) / (self.lipschitz or 1.0) for _, rows in self._chunks()], axis=0
+        )
         return np.tile(-total / (np.linalg.norm(total) or 1.0), (len(rounds), 1))
 
     def switch_rounds(self) -> list[int]:
@@ -122,7 +127,7 @@ def _numeric_columns(frame: Any, wanted: Sequence[Any] | None) -> tuple[tuple[An
         if name in used or np.ndim(values := np.asarray(frame[name])) != 1:
             raise ValueError(f"column {name!r} appears twice; give each its own name")
         is_date = values.dtype.kind == "M" or all(hasattr(one, "isoformat") for one in values[:1])
-        if is_date and wanted is None:
+        if wanted is None and (is_date or name in ("", "Unnamed: 0")):
             continue
         try:
             used[name] = real_array(f"column {name!r}", values)

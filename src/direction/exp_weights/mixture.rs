@@ -14,7 +14,7 @@ mod saved;
 
 use serde::{Deserialize, Serialize};
 
-use crate::math::bessel::BesselRatios;
+use crate::math::bessel::{BesselRatios, Place};
 use crate::math::elementary::{exp, ln};
 use crate::math::lanes::*;
 use crate::math::low_rank::LowRank;
@@ -70,7 +70,7 @@ impl Block {
 pub struct Mixture {
     pub dim: usize,
     /// Components are in no order.
-    len: usize,
+    pub len: usize,
     youngest: usize,
     births: u64,
     /// The sum of the weights.
@@ -145,20 +145,28 @@ impl Mixture {
         self.tilts.begin_solve(simd, ridge, &self.scratch, x);
     }
 
-    /// Multiplies the density by exp(factor <vector, x>). [`Self::take_logs`] must come before,
-    /// and [`Self::renormalise`] and [`Self::reweigh`] after.
+    /// Multiplies the density by exp(factor <vector, x>). [`Self::locate`], [`Self::renormalise`]
+    /// and [`Self::reweigh`] must follow, in that order.
     #[inline(always)]
     pub fn tilt<S: Simd>(&mut self, simd: S, factor: f64, vector: &[Lanes]) {
         self.tilts.shift(simd, factor, vector, &mut self.tilts_squared);
-    }
-
-    #[inline(always)]
-    pub fn take_logs<S: Simd>(&mut self, simd: S) {
         for block in &mut self.blocks[..width(self.len)] {
             let weight = block.weight.load(simd);
-            block
-                .log_weight
-                .store(weight.simd_gt(0.0).select(ln(weight), block.log_weight.load(simd)));
+            let log_weight = weight.simd_gt(0.0).select(ln(weight), block.log_weight.load(simd));
+            block.log_weight.store(log_weight - block.log_normaliser.load(simd));
+        }
+    }
+
+    /// Leaves each [`Place`] in the three fields that are about to be recomputed from it.
+    #[inline(always)]
+    pub fn locate<S: Simd>(&mut self, simd: S) {
+        for (block, tilt_squared) in
+            self.blocks[..width(self.len)].iter_mut().zip(&self.tilts_squared)
+        {
+            let place = self.ratios.locate(tilt_squared.load(simd));
+            block.log_normaliser.store(place.leading);
+            block.isotropic.store(place.u);
+            block.axial.store(place.one_less_u);
         }
     }
 
@@ -167,9 +175,10 @@ impl Mixture {
         for (block, tilt_squared) in
             self.blocks[..width(self.len)].iter_mut().zip(&self.tilts_squared)
         {
-            let moments = self.ratios.at(tilt_squared.load(simd));
-            let gain = moments.log_normaliser - block.log_normaliser.load(simd);
-            block.log_weight.store(block.log_weight.load(simd) + gain);
+            let (u, one_less_u) = (block.isotropic.load(simd), block.axial.load(simd));
+            let place = Place { u, one_less_u, leading: block.log_normaliser.load(simd) };
+            let moments = self.ratios.finish(tilt_squared.load(simd), place);
+            block.log_weight.store(block.log_weight.load(simd) + moments.log_normaliser);
             block.log_normaliser.store(moments.log_normaliser);
             block.isotropic.store(moments.isotropic);
             block.axial.store(moments.axial);

@@ -12,7 +12,7 @@ pub mod round;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{DIMS, MAGNITUDES, MOST_ROUNDS, Result, ensure, within};
+use crate::error::{DIMS, LARGEST_FOOTPRINT, MAGNITUDES, MOST_ROUNDS, Result, ensure, within};
 use crate::learner::{Declaration, Fact, Feedback, Learner, Outcome};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
@@ -61,6 +61,8 @@ impl Settings {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+// Members on different threads must not share a cache line.
+#[repr(align(64))]
 pub struct ExponentialWeights {
     settings: Settings,
     mixture: Mixture,
@@ -100,6 +102,10 @@ impl Learner for ExponentialWeights {
 
     /// The play is x, then Q^-1 x.
     fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
+        ensure!(
+            !self.can_fail() || self.footprint() <= LARGEST_FOOTPRINT,
+            "the exact mixture has reached 2 GB; make the learner with max_components"
+        );
         vectorized!(simd => round::draw(simd, &mut [Turn::new(self, play)]));
         Ok(())
     }
@@ -138,6 +144,17 @@ impl Learner for ExponentialWeights {
         within("updates", self.updates, 0..=MOST_ROUNDS)?;
         self.ball = TiltedBall::new(self.settings.dim);
         Ok(())
+    }
+
+    fn can_fail(&self) -> bool {
+        self.settings.max_components.is_none()
+    }
+
+    fn footprint(&self) -> usize {
+        let (dim, components) =
+            (self.settings.dim, self.settings.max_components.unwrap_or(self.mixture.len) + LANES);
+        let side = dim.min(components);
+        components * (dim + 2 * LANES) + 2 * side * side + 256
     }
 
     fn stream_mut(&mut self) -> Option<&mut Stream> {

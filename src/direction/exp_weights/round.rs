@@ -83,12 +83,17 @@ pub fn sample<S: Simd>(simd: S, turns: &mut [Turn]) {
         unrolled!(width in [1] => learner.stream.normal_vector(simd, learner.settings.dim, &mut action[..width]));
     }
     for Turn { learner, action, component, proposal, .. } in &mut *turns {
-        let ExponentialWeights { ball, mixture, stream, .. } = learner;
-        let tilt = mixture.tilts.row(*component);
-        *proposal = ball.propose(simd, tilt, mixture.tilt_squared(*component), action, stream);
+        let (ExponentialWeights { ball, mixture, stream, .. }, width) = (learner, action.len());
+        let (tilt, square) = (mixture.tilts.row(*component), mixture.tilt_squared(*component));
+        *proposal = unrolled!(width in [1] => ball.propose(simd, &tilt[..width], square, &action[..width], stream));
     }
     for Turn { learner, proposal, .. } in &mut *turns {
-        learner.ball.accept(proposal, &mut learner.stream);
+        learner.ball.test(proposal, &mut learner.stream);
+    }
+    for Turn { learner, proposal, explores, .. } in &mut *turns {
+        if proposal.is_doubtful & !*explores {
+            learner.ball.accept(proposal, &mut learner.stream);
+        }
     }
     for Turn { learner, action, explores, component, proposal, .. } in turns {
         if *explores {
@@ -104,7 +109,7 @@ pub fn solve<S: Simd>(simd: S, turns: &mut [Turn]) {
     let mut steps = 0;
     for Turn { learner, action, law, .. } in &mut *turns {
         learner.mixture.begin_solve(simd, law.ridge, law.per_weight, action);
-        steps = steps.max(learner.mixture.tilts.system.size());
+        steps = steps.max(learner.mixture.tilts.system.steps());
     }
     for step in 0..steps {
         for turn in &mut *turns {
@@ -120,7 +125,9 @@ pub fn solve<S: Simd>(simd: S, turns: &mut [Turn]) {
 pub fn learn<S: Simd>(simd: S, turns: &mut [Turn]) {
     for Turn { learner, solved, loss, .. } in &mut *turns {
         learner.mixture.tilt(simd, -learner.settings.eta * *loss, solved);
-        learner.mixture.take_logs(simd);
+    }
+    for turn in &mut *turns {
+        turn.learner.mixture.locate(simd);
     }
     for turn in &mut *turns {
         turn.learner.mixture.renormalise(simd);

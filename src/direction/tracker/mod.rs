@@ -105,8 +105,10 @@ impl Tracker {
     pub fn new(mut settings: Settings, seed: Seed) -> Result<Self> {
         settings.check()?;
         let shape = (0..settings.dim).map(|index| settings.extent(index).powi(2).recip()).collect();
-        let (belief, units) =
-            (Belief::new(shape, settings.offset), vec![Unit::default(); settings.dim]);
+        let middle = |(low, high)| if settings.offset { f64::midpoint(low, high) } else { 0.0 };
+        let units =
+            (0..settings.dim).map(|index| Unit::centred(middle(settings.range(index)))).collect();
+        let belief = Belief::new(shape, settings.offset);
         let stream = seed.stream(Role::Direction);
         Self { settings, belief, stream, units, mean: Vec::new(), features: Vec::new() }.checked()
     }
@@ -116,16 +118,18 @@ impl Tracker {
         let dim = self.settings.dim;
         ensure!(!candidates.is_empty(), "candidates must have at least one row");
         check_entries("candidates", candidates, dim, *EXTENTS.end())?;
+        self.centre_on_first(candidates);
         for (index, unit) in self.units.iter_mut().enumerate() {
-            unit.note(candidates[index..].iter().step_by(dim).copied(), index, &mut self.belief);
+            unit.note(column(candidates, dim, index), index, &mut self.belief);
         }
         let choice = vectorized!(simd => self.among(simd, candidates));
         flat_mut(play)[..dim].copy_from_slice(&candidates[choice * dim..][..dim]);
         Ok(choice)
     }
 
-    /// Learns from actions, which lie end to end, that it did not choose.
-    pub fn observe(&mut self, actions: &[f64], losses: &[f64]) -> Result<()> {
+    /// Checks a log of actions, which lie end to end, and suits the prior to their units.
+    /// [`Self::learn`] can then take its rows.
+    pub fn prepare_for(&mut self, actions: &[f64], losses: &[f64]) -> Result<()> {
         let (dim, count) = (self.settings.dim, losses.len());
         ensure!(
             actions.len() == count * dim,
@@ -134,25 +138,58 @@ impl Tracker {
         );
         check_entries("action", actions, dim, *EXTENTS.end())?;
         check_entries("loss", losses, 1, 1e100)?;
-        for (action, &loss) in actions.chunks_exact(dim).zip(losses) {
-            for (index, feature) in action.iter().enumerate() {
-                let (low, high) = self.settings.range(index);
-                // Logs from outside the action set must be of candidates, in units of their own.
-                if feature.abs() > 2.0 * low.abs().max(high.abs()) {
-                    self.units[index].note(std::iter::once(*feature), index, &mut self.belief);
-                }
+        if count == 0 {
+            return Ok(());
+        }
+        // A log far larger or smaller than the action set is of candidates, in units of their own.
+        let is_large = |settings: &Settings, unit: &Unit, index| {
+            let (low, high) = settings.range(index);
+            unit.size_of(column(actions, dim, index))
+                > 2.0 * (low - unit.centre).abs().max((high - unit.centre).abs())
+        };
+        if self.units.iter().enumerate().any(|(index, unit)| is_large(&self.settings, unit, index))
+        {
+            self.centre_on_first(actions);
+        }
+        for (index, unit) in self.units.iter_mut().enumerate() {
+            let is_small = count >= 10
+                && unit.size_of(column(actions, dim, index)) < 0.01 * self.settings.extent(index);
+            if is_small || is_large(&self.settings, unit, index) {
+                unit.note(column(actions, dim, index), index, &mut self.belief);
             }
-            self.learn(action, loss);
         }
         Ok(())
     }
 
-    fn learn(&mut self, action: &[f64], loss: f64) {
+    /// Centres cannot move once anything has been learned.
+    fn centre_on_first(&mut self, rows: &[f64]) {
+        if self.settings.offset && self.belief.rounds == 0 {
+            let dim = self.settings.dim;
+            self.units = (0..dim).map(|index| Unit::for_first(column(rows, dim, index))).collect();
+        }
+    }
+
+    pub fn learn(&mut self, action: &[f64], loss: f64) {
         let (dim, size, features) =
             (action.len(), self.belief.size(), flat_mut(&mut self.features));
-        features[..dim].copy_from_slice(action);
+        for ((feature, entry), unit) in features.iter_mut().zip(action).zip(&self.units) {
+            *feature = entry - unit.centre;
+        }
         features[dim] = 1.0;
         vectorized!(simd => self.belief.learn(simd, &features[..size], loss));
+    }
+
+    /// The loss of the action zero.
+    fn baseline(&self) -> f64 {
+        let at_centre =
+            self.belief.origin + vectorized!(simd => self.belief.mean_of(simd, self.settings.dim));
+        at_centre
+            - self
+                .means()
+                .iter()
+                .zip(&self.units)
+                .map(|(mean, unit)| mean * unit.centre)
+                .sum::<f64>()
     }
 
     fn means(&self) -> Vec<f64> {
@@ -167,6 +204,10 @@ impl Tracker {
         let entry = |row, column| vectorized!(simd => self.belief.covariance(simd, row, column));
         each().map(|row| each().map(|column| entry(row, column)).collect()).collect()
     }
+}
+
+fn column(rows: &[f64], dim: usize, index: usize) -> impl Iterator<Item = f64> + Clone {
+    rows[index..].iter().step_by(dim).copied()
 }
 
 fn check_entries(name: &str, entries: &[f64], dim: usize, limit: f64) -> Result<()> {
@@ -236,7 +277,7 @@ impl Learner for Tracker {
     }
 
     fn fact(&self, name: &str) -> Option<Fact> {
-        let (Settings { dim, radius, bounds, offset, .. }, scales) =
+        let (Settings { radius, bounds, offset, .. }, scales) =
             (&self.settings, &self.belief.scales);
         Some(match name {
             "radius" => bounds.is_none().then_some(*radius).into(),
@@ -245,10 +286,7 @@ impl Learner for Tracker {
             "loss_vector" => self.means().into(),
             "covariance" => self.covariances().into(),
             "noise" => scales.noise.sqrt().into(),
-            "baseline" if *offset => {
-                (self.belief.origin + vectorized!(simd => self.belief.mean_of(simd, *dim))).into()
-            }
-            "baseline" => 0.0.into(),
+            "baseline" => if *offset { self.baseline() } else { 0.0 }.into(),
             _ => return None,
         })
     }
@@ -262,6 +300,10 @@ impl Learner for Tracker {
         );
         (self.mean, self.features) = (zeros(dim), zeros(dim + 1));
         self.belief.check(dim, self.settings.offset)
+    }
+
+    fn footprint(&self) -> usize {
+        self.belief.banks.len() * (LANES + 1) * (self.belief.size() + 2).pow(2)
     }
 
     fn stream_mut(&mut self) -> Option<&mut Stream> {

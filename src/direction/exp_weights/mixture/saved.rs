@@ -61,6 +61,7 @@ impl TryFrom<Saved> for Mixture {
         (0..width(mixture.len)).for_each(|_| mixture.add_block());
         vectorized!(simd => {
             mixture.tilts.squared_norms(simd, &mut mixture.tilts_squared);
+            mixture.locate(simd);
             mixture.renormalise(simd);
         });
         for (index, &Component { birth, weight, log_weight, .. }) in components.iter().enumerate() {
