@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import reference
-from timing import race, run, seconds
+from timing import race, run
 
 import driftwise as dw
 from driftwise import _core, cli
@@ -122,15 +122,11 @@ def starting():
         short, twenty = race(
             run(partial(dw.ParameterFreeBandit, 8, horizon), env, rounds=100), theirs, repeats=101
         )
-        print(
-            f"a new learner with {label} and 100 rounds: {20 * short / twenty:.1f} NumPy rounds (target 20)"
-        )
-    code = "import numpy, time; t = time.perf_counter(); import driftwise; print(time.perf_counter() - t)"
+        cost = 20 * short / twenty
+        print(f"a new learner with {label} and 100 rounds: {cost:.1f} NumPy rounds (target 20)")
+    code = "import numpy, time as t; s = t.time(); import driftwise; print(t.time() - s)"
     added = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(9)]
     print(f"import adds {np.median(added) * 1e3:.0f} ms to NumPy's (target 30)")
-    print(
-        f"the command starts in {seconds(partial(subprocess.check_output, [sys.executable, '-m', 'driftwise', '--version'])):.2f} s"
-    )
 
 
 if __name__ == "__main__":

@@ -197,7 +197,7 @@ def test_with_an_offset_features_may_be_far_from_zero():
     rng, chooser, right = np.random.default_rng(0), dw.Tracker(2, offset=True, seed=0), []
     for truth in ([1, 0.5], [-0.5, 1]):
         for _ in range(1500):
-            offers = [*rng.standard_normal((4, 2)), 2000, 0]
+            offers = rng.standard_normal((4, 2)) + [2000, 0]
             index = chooser.choose(offers)
             chooser.update(offers[index] @ truth + 7 + 0.1 * rng.standard_normal())
             right.append(index == (offers @ truth).argmin())

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Player;
 use crate::error::{Error, MOST_ROUNDS, Result, ensure, within};
-use crate::learner::{Feedback, Learner, Outcome};
+use crate::learner::{Feedback, Learner, Outcome, Part};
 use crate::math::lanes::*;
 
 const MOST_OPEN: usize = 1 << 16;
@@ -18,6 +18,9 @@ pub struct Tickets {
     /// Each play, and which candidate it chose if it was given any.
     open: BTreeMap<u64, (Vec<Lanes>, Option<usize>)>,
     issued: u64,
+    /// The last play settled, to be drawn into again.
+    #[serde(skip)]
+    spare: Option<Vec<Lanes>>,
 }
 
 pub struct Ticket<'a> {
@@ -41,10 +44,15 @@ impl Player {
     pub fn ask(&mut self, count: usize) -> Result<u64> {
         self.check_room(count)?;
         let first = self.tickets.issued;
-        self.learner.split_stake(count as f64);
+        let split = |learner: &mut Part, among| {
+            if count > 1 {
+                learner.split_stake(among)
+            }
+        };
+        split(&mut self.learner, count as f64);
         let opened = (0..count)
             .try_for_each(|_| self.open(|learner, play| learner.draw(play).map(|()| None)));
-        self.learner.split_stake(1.0);
+        split(&mut self.learner, 1.0);
         opened.map(|()| first)
     }
 
@@ -62,7 +70,9 @@ impl Player {
         &mut self,
         draw: impl FnOnce(&mut dyn Learner, &mut [Lanes]) -> Result<Option<usize>>,
     ) -> Result<()> {
-        let mut play = vec![Lanes::ZERO; self.declaration.play_len];
+        let mut play = self.tickets.spare.take().unwrap_or_default();
+        play.clear();
+        play.resize(self.declaration.play_len, Lanes::ZERO);
         let choice = draw(&mut *self.learner, &mut play)?;
         self.tickets.open.insert(self.tickets.issued, (play, choice));
         self.tickets.issued += 1;
@@ -99,6 +109,7 @@ impl Player {
         self.check(&play[..width(dim)], outcome)?;
         if let Some((mut play, _)) = self.tickets.open.remove(&id) {
             self.learner.settle(&mut play, outcome)?;
+            self.tickets.spare = Some(play);
             self.rounds += u64::from(!matches!(outcome, Outcome::Cancelled));
         }
         Ok(())

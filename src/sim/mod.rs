@@ -7,3 +7,4 @@ pub mod motion;
 mod pooled;
 pub mod run;
 pub mod sequence;
+mod window;

@@ -3,19 +3,12 @@
 use rayon::prelude::*;
 
 use super::ledger::Round;
-use super::sequence::Block;
+use super::window::{Place, Window};
 use crate::combine::UniformSampling;
 use crate::combine::team::{Opponent, Team};
 use crate::error::Result;
 use crate::learner::{Learner, Trace};
 use crate::math::lanes::*;
-
-/// Where a round's loss vector is.
-#[derive(Clone, Copy, Debug)]
-pub struct Place {
-    pub block: u16,
-    pub row: u16,
-}
 
 /// One member's rounds, and how they went.
 #[derive(Clone, Default)]
@@ -36,8 +29,8 @@ pub struct Pooled {
 
 /// A team's share of the rounds.
 struct Fixtures<'a> {
-    blocks: &'a [Block],
-    edge: Option<f64>,
+    window: &'a Window<'a>,
+    /// Each member's places, its rounds so far, and where those belong in the end.
     schedules: Vec<(&'a [Place], Vec<Round>, &'a mut Vec<Round>)>,
     turn: usize,
 }
@@ -45,8 +38,8 @@ struct Fixtures<'a> {
 impl Opponent for Fixtures<'_> {
     #[inline(always)]
     fn loss_vector(&self, member: usize) -> &[Lanes] {
-        let Place { block, row } = self.schedules[member].0[self.turn];
-        self.blocks[usize::from(block)].row(row.into())
+        let (block, row) = self.window.at(self.schedules[member].0[self.turn]);
+        block.row(row)
     }
 
     #[inline(always)]
@@ -59,9 +52,8 @@ impl Opponent for Fixtures<'_> {
         trace: Trace,
     ) {
         let (places, rounds, _) = &mut self.schedules[member];
-        let Place { block, row } = places[self.turn];
-        let expected_loss =
-            self.blocks[usize::from(block)].expected_loss(simd, self.edge, row.into(), action);
+        let (block, row) = self.window.at(places[self.turn]);
+        let expected_loss = block.expected_loss(simd, self.window.edge, row, action);
         rounds.push(Round { loss, expected_loss, trace });
     }
 }
@@ -72,14 +64,12 @@ fn team_size(dim: usize) -> usize {
 }
 
 impl Pooled {
-    /// Plays the rounds at `places`. The pool must admit their loss vectors, and be unable to
+    /// Plays the window's rounds. The pool must admit their loss vectors, and be unable to
     /// fail. With more than one thread, this must be called within a rayon pool.
     pub fn play(
         &mut self,
         pool: &mut UniformSampling,
-        blocks: &[Block],
-        edge: Option<f64>,
-        places: &[Place],
+        window: &Window,
         threads: usize,
     ) -> Result<()> {
         let declaration = pool.declaration();
@@ -91,7 +81,7 @@ impl Pooled {
             schedule.read = 0;
         }
         self.order.clear();
-        for &place in places {
+        for &place in &window.places {
             let member = pool.choose();
             self.schedules[member].places.push(place);
             self.order.push(member as u16);
@@ -114,7 +104,7 @@ impl Pooled {
         }
         let play = |(_, members, schedules)| {
             let mut team = Team::new(members, declaration.feedback);
-            let mut fixtures = Fixtures { blocks, edge, schedules, turn: 0 };
+            let mut fixtures = Fixtures { window, schedules, turn: 0 };
             vectorized!(simd => fixtures.play(simd, &mut team))?;
             fixtures.schedules.into_iter().for_each(|(_, rounds, home)| *home = rounds);
             Ok(())

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from driftwise import _core
 from driftwise._arrays import Floats
 from driftwise.envs.base import Environment
@@ -32,9 +34,7 @@ class Synthetic(Environment):
     def _create(self, motion: str, fixed: dict[str, object], /, **arguments: object) -> None:
         self._native = _core.Environment(motion=motion, **arguments, **fixed)
         # As plain values, so that they print and pickle the same however they were given.
-        plain = {
-            name: getattr(value, "item", lambda v=value: v)() for name, value in arguments.items()
-        }
+        plain = {name: np.asarray(value).item() for name, value in arguments.items()}
         self._arguments = plain | {"dim": self.dim, "horizon": self.horizon, "seed": self.seed}
         self._settings = fixed | self._arguments
 
@@ -67,7 +67,7 @@ class Synthetic(Environment):
 
     @property
     def noise(self) -> float:
-        return float(self._settings["noise"])  # type: ignore[arg-type]
+        return float(self.__getattr__("noise"))
 
     def losses(self, start: int = 0, stop: int | None = None) -> Floats:
         return self._read("losses", start, stop)

@@ -79,7 +79,7 @@ impl Belief {
         let (now, waited) =
             (self.rounds as f64, self.rounds.saturating_sub(self.births.latest) as f64);
         // Births closer than it takes to gather a little evidence could not be told apart.
-        if waited < 2.0 && !shocked {
+        if waited < (self.shape.len() / 16).max(2) as f64 && !shocked {
             return;
         }
         let (dim, size, (hazard, usual_drift)) = (self.shape.len(), self.size(), self.rates(simd));
