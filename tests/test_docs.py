@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import driftwise as dw
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -30,3 +32,8 @@ def test_the_links_and_tests_named_exist(page):
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_every_script_runs_to_its_own_assertions(script):
     runpy.run_path(str(script))
+
+
+def test_the_api_page_names_everything_public():
+    page = (ROOT / "docs" / "api.md").read_text()
+    assert [name for name in dw.__all__ if f"`{name}`" not in page] == ["__version__"]

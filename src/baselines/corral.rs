@@ -127,7 +127,9 @@ impl Learner for Corral {
             self.declaration.feedback == Feedback::Bandit,
             "learners must take bandit feedback"
         );
-        let budgeted = self.members.iter().any(|member| member.declaration().budget.is_some());
+        let budgeted = self.members.iter().any(|member| {
+            member.declaration().budget.is_some() || member.find_fact("wealth").is_some()
+        });
         ensure!(!budgeted, "learners must have no budget, since Corral enlarges their losses");
         ensure!(self.standings.len() == self.members.len(), "the weights do not fit the learners");
         Ok(())

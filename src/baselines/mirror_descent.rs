@@ -61,7 +61,8 @@ impl Learner for MirrorDescent {
     }
 
     fn mean(&self, out: &mut [Lanes]) -> Result<()> {
-        vectorized!(simd => set_scaled(simd, out, 1.0 / (1.0 + norm(simd, &self.dual)), &self.dual));
+        let length = vectorized!(simd => norm(simd, &self.dual));
+        vectorized!(simd => set_scaled(simd, out, 1.0 / (1.0 + length), &self.dual));
         Ok(())
     }
 

@@ -109,7 +109,8 @@ impl Learner for Thompson {
     }
 
     fn mean(&self, out: &mut [Lanes]) -> Result<()> {
-        vectorized!(simd => set_scaled(simd, out, -INSIDE / (norm(simd, &self.mean) + 1e-150), &self.mean));
+        let length = vectorized!(simd => norm(simd, &self.mean)) + 1e-150;
+        vectorized!(simd => set_scaled(simd, out, -INSIDE / length, &self.mean));
         Ok(())
     }
 

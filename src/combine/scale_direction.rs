@@ -159,7 +159,8 @@ impl Learner for ScaleDirection {
         if let (Some(allowed), Some(needed)) = (scale.lipschitz, direction.lipschitz) {
             ensure!(
                 allowed <= needed,
-                "scale has lipschitz = {allowed:?} but direction has only {needed:?}; give both the same"
+                "scale has lipschitz = {allowed:?} but direction has only {needed:?}; give both \
+                 the same"
             );
         }
         let middle = width(direction.dim) + scale.play_len;

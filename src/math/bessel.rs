@@ -13,7 +13,7 @@
 //! - One gives r = I_{nu+2} / (k I_{nu+1}). The Bessel recurrence gives a = 1 / (d + 2 + k^2 r)
 //!   and b = a r, neither of which cancels.
 //! - Since d(ln Z)/ds = s a = 1 - (d + 1) u / (2 c) + u^2 H(u) with H smooth,
-//!   ln Z = (s - c) + (d + 1) / 2 ln u + c (integral of H from u to 1). The other gives the integral.
+//!   ln Z = (s - c) + (d + 1) / 2 ln u + c (integral of H from u to 1). The other gives that.
 //!
 //! All three are good to 1e-10, relative, for every d and k.
 

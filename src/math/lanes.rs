@@ -1,8 +1,8 @@
 //! Eight floats at a time, on the widest instructions that the processor has.
 //!
 //! Every kernel works on eight lanes whatever the register width, sums in a fixed order and uses
-//! only exactly rounded operations, so all instruction sets give the same bits. Kernels generic over
-//! [`Simd`] must be `#[inline(always)]` and free of closures: code that is not inlined into
+//! only exactly rounded operations, so all instruction sets give the same bits. Kernels generic
+//! over [`Simd`] must be `#[inline(always)]` and free of closures: code that is not inlined into
 //! `vectorized!` is compiled for the oldest processors.
 
 use std::ops::{Deref, DerefMut};

@@ -196,7 +196,9 @@ impl LowRank {
             unrolled!(blocks in [2] => self.form_by_rows(simd, ridge, &coefficients[..blocks], x));
         } else {
             let coefficients = &coefficients[..blocks];
-            unrolled!(size in [2, 4, 6, 8] => self.form_directly(simd, size, ridge, coefficients, x));
+            unrolled!(size in [2, 4, 6, 8] => {
+                self.form_directly(simd, size, ridge, coefficients, x);
+            });
         }
     }
 
@@ -211,7 +213,8 @@ impl LowRank {
         unrolled!(blocks in [2] => for (column, (out, x)) in out.iter_mut().zip(x).enumerate() {
             let mut rest = x.load(simd);
             for (block, factors) in solution[..blocks].iter().enumerate() {
-                rest -= combine_rows(simd, &self.rows[block * LANES * width + column..], width, factors);
+                let rows = &self.rows[block * LANES * width + column..];
+                rest -= combine_rows(simd, rows, width, factors);
             }
             out.store(rest * inverse);
         });
@@ -337,7 +340,8 @@ mod tests {
                     matrix.shift(simd, 0.5, &x, &mut norms);
                 });
             }
-            let coefficients: Vec<f64> = (0..len).map(|index| stream.uniform() / flat(&norms)[index]).collect();
+            let coefficients: Vec<f64> =
+                (0..len).map(|index| stream.uniform() / flat(&norms)[index]).collect();
             vectorized!(simd => {
                 matrix.begin_solve(simd, 0.1, &padded(&coefficients), &x);
                 for step in 0..matrix.system.steps() {

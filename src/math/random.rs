@@ -80,7 +80,7 @@ impl Stream {
         Self { seed, role, single, wide: words.random() }
     }
 
-    /// Starts afresh as part number `place` of a combiner, whose seed serves if ours was not chosen.
+    /// Starts afresh as part number `place` of a combiner, whose seed serves if we chose none.
     pub fn move_to(&mut self, place: usize, parent: Option<u64>) {
         let mut seed = self.seed.at(place as u64);
         if let (false, Some(root)) = (seed.chosen, parent) {
@@ -133,7 +133,7 @@ impl Stream {
             second.store(Wide::from_bits(radius.to_bits() ^ (words << 63)) * cos);
         }
         let mut generators = Generators::load(simd, &self.wide);
-        // Two passes, whose shorter chains overlap better. The first leaves the angle's bits behind.
+        // Two passes, whose shorter chains overlap better. The first leaves the angle's bits.
         let (pairs, rest) = out.as_chunks_mut::<2>();
         for pair in &mut *pairs {
             draw(&mut generators, pair);
@@ -175,7 +175,8 @@ impl Stream {
         unrolled!(width in [1] => {
             for row in (0..if dim.is_multiple_of(LANES) { 0 } else { len }).rev() {
                 for column in (0..width).rev() {
-                    let normals = Wide::from_slice(simd, &flat(rows)[row * dim + LANES * column..][..LANES]);
+                    let start = row * dim + LANES * column;
+                    let normals = Wide::from_slice(simd, &flat(rows)[start..start + LANES]);
                     rows[row * width + column].store(keep_first(normals, dim - LANES * column));
                 }
             }

@@ -129,7 +129,7 @@ impl Player {
         self.pending
     }
 
-    /// Lends the learner to a caller that plays that many whole rounds. If any, none may be pending.
+    /// Lends the learner to a caller that plays that many whole rounds, with none pending.
     pub fn lend(&mut self, rounds: u64) -> &mut dyn Learner {
         self.rounds += rounds;
         &mut *self.learner

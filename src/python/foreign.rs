@@ -78,7 +78,7 @@ impl Foreign {
         );
         ensure!(
             length <= limit * SLACK,
-            "{name} has norm {length:?}, beyond its max_norm of {limit:?}; declare a larger max_norm"
+            "{name} has norm {length:?}, beyond its max_norm of {limit:?}; declare a larger one"
         );
         if length > limit {
             vectorized!(simd => project(simd, out, limit));

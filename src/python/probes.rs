@@ -46,7 +46,8 @@ pub fn tilted_samples(
     let draw = |_| {
         vectorized!(simd => {
             stream.normal_vector(simd, dim, &mut sample);
-            let mut proposal = ball.propose(simd, &tilt, dot(simd, &tilt, &tilt), &sample, &mut stream);
+            let square = dot(simd, &tilt, &tilt);
+            let mut proposal = ball.propose(simd, &tilt, square, &sample, &mut stream);
             ball.test(&mut proposal, &mut stream);
             ball.accept(&mut proposal, &mut stream);
             proposal.finish(simd, &tilt, &mut sample);

@@ -151,7 +151,7 @@ impl<'py> Source<'py> {
     }
 }
 
-/// The first round of each stretch, the number of rounds, the stretches' summed losses end to end, and the gap.
+/// The stretches' first rounds, the number of rounds, the stretches' sums end to end, and the gap.
 #[pyfunction]
 pub fn best_cuts<'py>(
     losses: &Object<'py>,

@@ -2,8 +2,8 @@
 //!
 //! A [`Rule`] says what fraction of the wealth to bet. The scale played is that bet, kept between
 //!
-//! - a ceiling, `max_norm`. A win made at the ceiling is hidden from the rule and never staked
-//!   again, which keeps the rule's regret bound up to the ceiling (Cutkosky, 2020);
+//! - a ceiling, `max_norm`. A win made at the ceiling is hidden from the rule and never raises a
+//!   bet, which keeps the rule's regret bound up to the ceiling (Cutkosky, 2020);
 //! - a floor, because a scale of zero would reveal nothing about the direction.
 //!
 //! The budget rests on one account, `cash`, and on nothing that a rule does. Cash starts at half

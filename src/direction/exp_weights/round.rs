@@ -79,13 +79,15 @@ pub fn sample<S: Simd>(simd: S, turns: &mut [Turn]) {
         *component = learner.mixture.component_at(simd, position / law.per_weight);
     }
     for Turn { learner, action, .. } in &mut *turns {
-        let width = action.len();
-        unrolled!(width in [1] => learner.stream.normal_vector(simd, learner.settings.dim, &mut action[..width]));
+        let (width, dim) = (action.len(), learner.settings.dim);
+        unrolled!(width in [1] => learner.stream.normal_vector(simd, dim, &mut action[..width]));
     }
     for Turn { learner, action, component, proposal, .. } in &mut *turns {
         let (ExponentialWeights { ball, mixture, stream, .. }, width) = (learner, action.len());
         let (tilt, square) = (mixture.tilts.row(*component), mixture.tilt_squared(*component));
-        *proposal = unrolled!(width in [1] => ball.propose(simd, &tilt[..width], square, &action[..width], stream));
+        *proposal = unrolled!(width in [1] => {
+            ball.propose(simd, &tilt[..width], square, &action[..width], stream)
+        });
     }
     for Turn { learner, proposal, .. } in &mut *turns {
         learner.ball.test(proposal, &mut learner.stream);

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::births::{Births, DRIFTS, MOST_BANKS, first_banks};
+use super::births::{Births, DRIFTS, MOST_BANKS, Occasion, first_banks};
 use super::filters::{Filters, Prior};
 use super::scales::Scales;
 use crate::error::{MOST_ROUNDS, Result, ensure};
@@ -152,6 +152,15 @@ impl Belief {
             self.origin = loss;
         }
         let loss = loss - self.origin;
+        // A switch may have come just now. A filter born for it should see this loss too.
+        let mut guess = splat(simd, 0.0);
+        for (index, &feature) in x.iter().enumerate() {
+            guess = fma(self.shares_of_mean(simd, index), feature, guess);
+        }
+        let miss = loss - guess.reduce_sum();
+        if miss * miss > 4.0 * self.scales.noise {
+            self.give_birth(simd, Occasion::Surprise);
+        }
         self.rounds += 1;
         self.scales.note_reach(
             x.iter().zip(&self.shape).map(|(x, shape)| x * x * shape).sum(),
@@ -177,7 +186,7 @@ impl Belief {
         }
         let (mut best, residual, expected) =
             (best.reduce_max(), loss - predicted.reduce_sum(), expected.reduce_sum());
-        if (6.0 * expected..self.scales.usual_square()).contains(&(residual * residual)) {
+        if self.scales.is_rare_event(residual * residual, expected) {
             best = self.temper(simd, &mut verdicts, best);
         }
         let prior =
@@ -204,7 +213,7 @@ impl Belief {
             self.scales.learn(surprise.reduce_sum() / total, signal / total);
             shocked = self.scales.watch(loss, residual * residual, expected);
         }
-        self.give_birth(simd, shocked);
+        self.give_birth(simd, if shocked { Occasion::Shock } else { Occasion::Routine });
     }
 
     /// A rare event among tied losses, such as a click, is far less evidence than a Gaussian makes

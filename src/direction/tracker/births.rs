@@ -38,6 +38,15 @@ pub struct Births {
     latest: u64,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    Routine,
+    /// The coming loss is far from what was expected.
+    Surprise,
+    /// The losses have outgrown every filter, so a birth is likely to be right.
+    Shock,
+}
+
 pub fn first_banks(shape: &[f64], offset: bool) -> Vec<Filters> {
     let variances: Vec<f64> = shape.iter().copied().chain(offset.then_some(4.0)).collect();
     let mut bank = Filters::new(&variances);
@@ -73,13 +82,14 @@ impl Belief {
         (leader / LANES, leader % LANES)
     }
 
-    /// After a shock, the losses have outgrown every filter and a birth is likely to be right.
     #[inline(always)]
-    pub fn give_birth<S: Simd>(&mut self, simd: S, shocked: bool) {
+    pub fn give_birth<S: Simd>(&mut self, simd: S, occasion: Occasion) {
+        let shocked = occasion == Occasion::Shock;
         let (now, waited) =
             (self.rounds as f64, self.rounds.saturating_sub(self.births.latest) as f64);
         // Births closer than it takes to gather a little evidence could not be told apart.
-        if waited < (self.shape.len() / 16).max(2) as f64 && !shocked {
+        let least_wait = if occasion == Occasion::Surprise { 1 } else { 3 };
+        if waited < (self.shape.len() / 16).max(least_wait) as f64 && !shocked {
             return;
         }
         let (dim, size, (hazard, usual_drift)) = (self.shape.len(), self.size(), self.rates(simd));
@@ -137,7 +147,7 @@ impl Belief {
             bank.wander.set(simd, lane, wander);
         }
 
-        // The lasting filters take turns to get a share. One that has fallen behind it starts again.
+        // The lasting filters take turns to get a share. One lighter than that starts again.
         let lane = (count % LANES as u64) as usize;
         for (index, bank) in self.banks.iter_mut().enumerate().skip(DRIFTS) {
             let share =

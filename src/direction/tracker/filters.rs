@@ -118,7 +118,8 @@ impl Filters {
         let (mut mean, mut variance) = (zero, zero);
         for_small!(size => {
             let (x, covariance) = (&x[..size], &self.covariance[..size * size]);
-            for (row, (out, own_mean)) in out[..size].iter_mut().zip(&self.mean[..size]).enumerate() {
+            let rows = out[..size].iter_mut().zip(&self.mean[..size]);
+            for (row, (out, own_mean)) in rows.enumerate() {
                 // Four sums, so that each does not wait for the last.
                 let mut sums = [zero; 4];
                 let (entries, last_entries) = covariance[row * size..][..size].as_chunks::<4>();
@@ -161,7 +162,8 @@ impl Filters {
             mean.store(if index < dim { moved * keep } else { moved });
         }
         for_small!(dim => for (row, shape) in prior.shape[..dim].iter().enumerate() {
-            let (entries, lost) = (&mut self.covariance[row * size..][..dim], -cross[row].load(simd));
+            let entries = &mut self.covariance[row * size..][..dim];
+            let lost = -cross[row].load(simd);
             for (entry, gain) in entries.iter_mut().zip(&cross[..dim]) {
                 entry.store(fma(lost, gain.load(simd), entry.load(simd)) * keep_twice);
             }

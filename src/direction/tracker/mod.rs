@@ -271,7 +271,8 @@ impl Learner for Tracker {
                 };
             }
         } else {
-            vectorized!(simd => scale(simd, out, -self.settings.radius * INSIDE / norm(simd, out).max(1e-150)));
+            let length = vectorized!(simd => norm(simd, out)).max(1e-150);
+            vectorized!(simd => scale(simd, out, -self.settings.radius * INSIDE / length));
         }
         Ok(())
     }

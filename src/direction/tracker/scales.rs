@@ -22,6 +22,8 @@ pub struct Scales {
     /// losses have shown any scale.
     change: f64,
     last_loss: f64,
+    /// The recent fraction of losses that equalled the one before.
+    ties: f64,
     /// The usual variance of a fresh theta's loss, over `signal`.
     reach: f64,
     /// The rounds that `noise` averages.
@@ -41,6 +43,7 @@ impl Default for Scales {
             noise: 1.0,
             change: 0.0,
             last_loss: 0.0,
+            ties: 0.0,
             reach: 1.0,
             count: 0.0,
             trend: 0.0,
@@ -56,9 +59,10 @@ impl Scales {
     }
 
     pub fn are_valid(&self) -> bool {
-        let Self { signal, noise, change, last_loss, reach, count, trend, streak, mildest } = *self;
+        let Self { signal, noise, change, last_loss, ties, reach, count, trend, streak, mildest } =
+            *self;
         [signal, noise, reach].iter().all(|&variance| variance > 0.0)
-            && [signal, noise, change, last_loss, reach, count, trend, streak, mildest]
+            && [signal, noise, change, last_loss, ties, reach, count, trend, streak, mildest]
                 .iter()
                 .all(|one| one.is_finite())
     }
@@ -94,12 +98,19 @@ impl Scales {
         9.0 * self.change * self.change
     }
 
+    /// Whether a squared residual is that of a rare event among tied losses.
+    #[inline(always)]
+    pub fn is_rare_event(&self, square: f64, expected: f64) -> bool {
+        self.ties > 0.2 && (6.0 * expected..self.usual_square()).contains(&square)
+    }
+
     /// `square` and `expected` are the mixture's squared residual and its predicted value.
     /// Returns whether the losses have grown out of all proportion.
     #[inline(always)]
     pub fn watch(&mut self, loss: f64, square: f64, expected: f64) -> bool {
         let change = (loss - self.last_loss).abs();
         self.last_loss = loss;
+        self.ties += (f64::from(u8::from(change == 0.0)) - self.ties) * 0.05;
         if change > 0.0 {
             let side = 1.0_f64.copysign(change - self.change);
             self.trend = larger(self.trend * side, 0.0) * side + side;
