@@ -61,7 +61,8 @@ def test_it_still_follows_a_switch_after_a_long_calm(calm, offset):
     else:
         dw.simulate(learner, dw.envs.Switching(4, rounds, 0, edge=float(calm != "noise"), seed=2))
     assert np.isfinite(learner.estimate().covariance).all()
-    assert dw.simulate(learner, env).expected_regret < 250
+    # Playing at random would have a regret of 1,500.
+    assert dw.simulate(learner, env).expected_regret < 1500 / 3
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -7,7 +7,7 @@ use super::window::{Place, Window};
 use crate::combine::UniformSampling;
 use crate::combine::team::{Opponent, Team};
 use crate::error::Result;
-use crate::learner::{Learner, Trace};
+use crate::learner::{Learner, Part, Trace};
 use crate::math::lanes::*;
 
 /// One member's rounds, and how they went.
@@ -15,7 +15,6 @@ use crate::math::lanes::*;
 struct Schedule {
     places: Vec<Place>,
     rounds: Vec<Round>,
-    play: Vec<Lanes>,
     /// How many of `rounds` have been read.
     read: usize,
 }
@@ -77,7 +76,6 @@ impl Pooled {
         for schedule in &mut self.schedules {
             schedule.places.clear();
             schedule.rounds.clear();
-            schedule.play.resize(declaration.play_len, Lanes::ZERO);
             schedule.read = 0;
         }
         self.order.clear();
@@ -92,18 +90,23 @@ impl Pooled {
         members.sort_by_key(|(_, schedule)| std::cmp::Reverse(schedule.places.len()));
         let count = members.len().div_ceil(team_size(declaration.dim)).next_multiple_of(threads);
         let mut teams: Vec<_> = (0..count).map(|_| (0, Vec::new(), Vec::new())).collect();
-        for (member, Schedule { places, rounds, play, .. }) in members {
+        for (member, Schedule { places, rounds, .. }) in members {
             let Some((load, members, schedules)) = teams.iter_mut().min_by_key(|team| team.0)
             else {
                 break;
             };
             *load += places.len();
-            members.push((&mut **member, &mut play[..]));
+            members.push(member);
             // Moved out, so that threads do not write to each other's cache lines.
             schedules.push((&places[..], std::mem::take(rounds), rounds));
         }
-        let play = |(_, members, schedules)| {
-            let mut team = Team::new(members, declaration.feedback);
+        let play = |(_, members, schedules): (_, Vec<&mut Part>, _)| {
+            let mut plays = vec![Lanes::ZERO; members.len() * declaration.play_len];
+            let seated = members
+                .into_iter()
+                .map(|member| &mut **member)
+                .zip(plays.chunks_mut(declaration.play_len));
+            let mut team = Team::new(seated.collect(), declaration.feedback);
             let mut fixtures = Fixtures { window, schedules, turn: 0 };
             vectorized!(simd => fixtures.play(simd, &mut team))?;
             fixtures.schedules.into_iter().for_each(|(_, rounds, home)| *home = rounds);

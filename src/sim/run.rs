@@ -49,8 +49,10 @@ pub fn new_ledger(player: &Player, planned: u64, hindsight: bool) -> Ledger {
 }
 
 /// A pool reads this many blocks ahead, so that each member has many rounds to play in a row.
-fn blocks_ahead(dim: usize) -> usize {
-    (256 / block_rows(dim)).min((1 << 17) / width(dim)).max(16)
+/// Threads need longer stretches between meetings. No window is much above 8 MB.
+fn blocks_ahead(dim: usize, threads: usize) -> usize {
+    let blocks = (256 / block_rows(dim)).max(16) * if threads > 1 { 8 } else { 1 };
+    blocks.min((1 << 17) / (block_rows(dim) * width(dim)))
 }
 
 pub struct Run<'a> {
@@ -138,7 +140,7 @@ impl<'a> Run<'a> {
         while !self.is_finished() && started.elapsed() < patience {
             let pooled = out_of_order && !player.is_pending();
             let (declaration, threads) = (player.declaration(), self.threads);
-            let most = if pooled { blocks_ahead(declaration.dim) * threads.min(4) } else { 1 };
+            let most = if pooled { blocks_ahead(declaration.dim, threads) } else { 1 };
             let admitted = self.window.read(self.rounds.clone(), most, declaration, threads > 1);
             let count = self.window.places.len();
             if let Some(pool) = pooled.then(|| as_pool_mut(player.lend(count as u64))).flatten() {

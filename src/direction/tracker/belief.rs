@@ -158,7 +158,7 @@ impl Belief {
             guess = fma(self.shares_of_mean(simd, index), feature, guess);
         }
         let miss = loss - guess.reduce_sum();
-        if miss * miss > 4.0 * self.scales.noise {
+        if self.scales.are_known() && miss * miss > 4.0 * self.scales.noise {
             self.give_birth(simd, Occasion::Surprise);
         }
         self.rounds += 1;
