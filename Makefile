@@ -37,6 +37,7 @@ bench: .venv/with-bench
 
 comparison: .venv/with-plot
 	$(BIN)/python benches/comparison_page.py docs/comparison.md
+	$(BIN)/driftwise compare --envs switching --plot docs/switching.png
 
 release-check:
 	PYTHON=$(PYTHON) bash .ci/release-check
