@@ -58,11 +58,17 @@ impl Corral {
         .checked()
     }
 
+    /// From a member's standing to its probability, which has a floor.
     #[inline(always)]
-    fn probabilities(&self) -> impl ExactSizeIterator<Item = f64> + use<'_> {
+    fn probability_of(&self) -> impl Fn(&Standing) -> f64 + use<> {
         let (keep, least) =
             (1.0 - 1.0 / self.horizon, 1.0 / (self.horizon * self.members.len() as f64));
-        self.standings.iter().map(move |standing| keep * standing.weight + least)
+        move |standing| keep * standing.weight + least
+    }
+
+    #[inline(always)]
+    fn probabilities(&self) -> impl ExactSizeIterator<Item = f64> + use<'_> {
+        self.standings.iter().map(self.probability_of())
     }
 
     /// Each 1 / weight grows by its rate times its loss less a level, which makes them sum to 1.
@@ -79,10 +85,9 @@ impl Corral {
             let level = (total * (1.0 - total) / slope).min(1.0);
             self.standings.iter_mut().for_each(|one| one.weight = shifted(one, -level));
         }
-        let (keep, least) =
-            (1.0 - 1.0 / self.horizon, 1.0 / (self.horizon * self.members.len() as f64));
+        let probability_of = self.probability_of();
         for standing in &mut self.standings {
-            let probability = keep * standing.weight + least;
+            let probability = probability_of(standing);
             if probability < standing.threshold {
                 standing.threshold = probability / 2.0;
                 standing.rate *= libm::exp(1.0 / libm::log(self.horizon));

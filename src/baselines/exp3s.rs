@@ -28,20 +28,16 @@ impl Arms {
     }
 
     #[inline(always)]
-    fn probabilities(&self) -> impl ExactSizeIterator<Item = f64> {
-        let least = self.exploration / self.weights.len() as f64;
-        self.weights.iter().map(move |weight| (1.0 - self.exploration) * weight + least)
+    fn probability(&self, weight: f64) -> f64 {
+        (1.0 - self.exploration) * weight + self.exploration / self.weights.len() as f64
     }
 
     /// An arm, and the probability that it had.
     #[inline(always)]
     pub fn draw(&self, stream: &mut Stream) -> (usize, f64) {
-        let arm = index_at(self.probabilities(), stream.uniform());
-        (
-            arm,
-            (1.0 - self.exploration) * self.weights[arm]
-                + self.exploration / self.weights.len() as f64,
-        )
+        let probabilities = self.weights.iter().map(|&weight| self.probability(weight));
+        let arm = index_at(probabilities, stream.uniform());
+        (arm, self.probability(self.weights[arm]))
     }
 
     /// `loss` is in [-1, 1].
