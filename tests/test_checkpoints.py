@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from catalogue import LEARNERS
+from checkpoints import scenes
 from helpers import axis_losses, run_python, step
 
 import driftwise as dw
@@ -73,6 +74,37 @@ def test_version_1_opens_whole(path):
     np.testing.assert_allclose(learner.mean(), expected["mean"], rtol=1e-9)
     np.testing.assert_array_equal(learner.act(), expected["pending"])
     assert np.isfinite(step(learner, losses_for(learner, 50))).all()
+
+
+IN_SERVICE = sorted(FIXTURES.glob("v*/in-service/*.dw"))
+
+
+@pytest.mark.parametrize("path", IN_SERVICE, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
+def test_a_released_learner_keeps_its_estimate_wealth_tickets_and_regret(path):
+    expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
+    learner = dw.load(path)
+    for each in learner, copy.deepcopy(learner):
+        found = scenes.state(each)
+        for name in ("repr", "rounds", "tickets", "wealths"):
+            assert found[name] == expected[name]
+        np.testing.assert_allclose(found["mean"], expected["mean"], rtol=1e-9)
+        for name, value in expected.get("estimate", {}).items():
+            np.testing.assert_allclose(found["estimate"][name], value, rtol=1e-9)
+        assert scenes.play_on(path.stem, each) == pytest.approx(expected["later loss"], rel=1e-9)
+
+
+def test_released_pickles_open():
+    with (FIXTURES / "v1" / "objects.pickle").open("rb") as file:
+        tracker, estimate, ticket, result, env, replay, best, comparison, *rest = pickle.load(file)
+    np.testing.assert_allclose(tracker.estimate().covariance, estimate.covariance, rtol=1e-9)
+    tracker.tell(ticket, 0.0)
+    assert (result.members[0].plays, tracker.rounds, best.rounds) == (50, 51, 50)
+    np.testing.assert_array_equal(replay.losses(), env.losses(0, 5))
+    assert dw.simulate(dw.Tracker(2), replay).switches == 1
+    assert comparison.summary() == [rest[6]]
+    kinds = dw.KT, dw.CoinBetting, dw.PerturbedGradient, dw.IterateAdding, dw.baselines.SCRiBLe
+    assert tuple(map(type, rest[:6])) == (*kinds, dw.LinearLoss)
+    assert rest[7:] == [dw.simulate, dw.compare, dw.check_learner, dw.load, dw.bounds.regret]
 
 
 NESTED = b"\x81\xa6Recipe\x81\xa8assembly"
