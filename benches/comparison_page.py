@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 import driftwise as dw
-from driftwise._catalogue import ENVS, LEARNERS
 from driftwise._text import number
+from driftwise.cli.catalogue import ENVS, LEARNERS
 
 DIM, HORIZON, SEEDS = 8, 20_000, 20
 OURS = ("tracker", "parameter-free")

@@ -14,7 +14,7 @@ from timing import race, run
 
 import driftwise as dw
 from driftwise import _core, cli
-from driftwise._catalogue import LEARNERS
+from driftwise.cli.catalogue import LEARNERS
 
 PARTS = {
     "ExponentialWeights": lambda dim, horizon, seed: dw.ExponentialWeights(

@@ -48,12 +48,3 @@ pub fn within<T: PartialOrd + Debug>(name: &str, value: T, range: RangeInclusive
     ensure!(range.contains(&value), "{name} must be between {low:?} and {high:?}, got {value:?}");
     Ok(value)
 }
-
-/// Looks an option up by the name that users give it.
-pub fn one_of<T: Copy>(name: &str, value: &str, options: &[(&str, T)]) -> Result<T> {
-    let found = options.iter().find(|(known, _)| *known == value);
-    found.map(|&(_, option)| option).ok_or_else(|| {
-        let known: Vec<_> = options.iter().map(|(known, _)| format!("{known:?}")).collect();
-        Error::Value(format!("{name} must be one of {}, got {value:?}", known.join(", ")))
-    })
-}

@@ -6,18 +6,23 @@
 //! the checks on what users pass, are therefore written once, in [`crate::player`].
 
 use std::any::Any;
+use std::ops::Range;
 
 use dyn_clone::DynClone;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
+use crate::capabilities::{Capabilities, Fact};
+use crate::checkpoint::saved;
 use crate::error::{DIMS, Result, ensure, within};
-use crate::math::lanes::{Lanes, flat, width};
+use crate::math::lanes::{LANES, Lanes, padded, width};
 use crate::math::random::Stream;
+use crate::sets::ActionSet;
 
 /// A loss may pass `lipschitz * |action|` by this factor, to allow for the user's rounding.
 pub const SLACK: f64 = 1.0 + 1e-6;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Feedback {
     /// The loss of the action played.
     #[default]
@@ -69,76 +74,58 @@ impl<'a> Outcome<'a> {
     }
 }
 
-/// What a learner promises and requires. It never changes.
-#[derive(Clone, Copy, Debug, Default)]
+/// What a learner promises and requires.
+#[derive(Clone, Debug, Default)]
 pub struct Declaration {
     pub dim: usize,
     pub feedback: Feedback,
-    /// No action is longer than this.
+    /// Where it looks for the best action. Regret is measured against that set.
+    pub action_set: ActionSet,
+    /// No action is longer than this, even if exploring takes it outside its set.
     pub max_norm: Option<f64>,
     /// The sum of the losses never exceeds this.
     pub budget: Option<f64>,
     /// Losses must be exact, and their gradients no longer than this.
     pub lipschitz: Option<f64>,
-    /// The length of a play.
+    /// Whether users see its action as one number, not as a vector.
+    pub is_scalar: bool,
+    /// The length of a play, in lanes.
     pub play_len: usize,
+    /// The floats of a play that hold its own notes, as apart from the action and its parts' plays.
+    pub notes: Range<usize>,
+    /// Roughly how many floats it holds, beyond a few vectors and its parts.
+    pub floats: usize,
+    /// Whether it calls the user's code. Its parts declare their own.
+    pub is_foreign: bool,
+    /// Whether a round can end in an error although its feedback was valid, likewise.
+    pub can_fail: bool,
 }
 
-/// Who made a play and at what scale, for reports.
-#[derive(Clone, Copy, Debug)]
-pub struct Trace {
-    /// The member of the outermost pool.
-    pub member: usize,
-    /// The action over the direction.
-    pub scale: f64,
-    /// That member's wealth now.
-    pub wealth: Option<f64>,
-}
-
-impl Default for Trace {
-    fn default() -> Self {
-        Self { member: 0, scale: 1.0, wealth: None }
-    }
-}
-
-/// A setting or a piece of state, as users read it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Fact {
-    Absent,
-    Flag(bool),
-    Count(u64),
-    Number(f64),
-    Text(String),
-    Vector(Vec<f64>),
-    Matrix(Vec<Vec<f64>>),
-}
-
-macro_rules! facts_from {
-    ($($type:ty => $variant:ident),+) => {$(
-        impl From<$type> for Fact {
-            fn from(value: $type) -> Self {
-                Self::$variant(value.into())
-            }
+impl Declaration {
+    /// For a learner that keeps to its set, and notes that many floats after each action.
+    pub fn new(dim: usize, feedback: Feedback, max_norm: Option<f64>, notes: usize) -> Self {
+        let start = LANES * width(dim);
+        Self {
+            dim,
+            feedback,
+            action_set: ActionSet::up_to(max_norm),
+            max_norm,
+            play_len: width(start + notes),
+            notes: start..start + notes,
+            ..Self::default()
         }
-    )+};
-}
-facts_from!(bool => Flag, u64 => Count, f64 => Number, &str => Text);
-facts_from!(Vec<f64> => Vector, Vec<Vec<f64>> => Matrix);
+    }
 
-impl<T: Into<Fact>> From<Option<T>> for Fact {
-    fn from(value: Option<T>) -> Self {
-        value.map_or(Self::Absent, Into::into)
+    /// For a learner that plays whatever the part with this declaration plays.
+    #[must_use]
+    pub fn passed_on(self) -> Self {
+        Self { notes: 0..0, floats: 0, ..self }
     }
 }
 
-pub type Part = Box<dyn Learner>;
-
-#[typetag::serde]
-pub trait Learner: DynClone + Any + Send + Sync {
+pub trait Learner: Capabilities + DynClone + Any + Send + Sync {
     /// The name of its Python class.
-    fn name(&self) -> &str {
-        self.typetag_name()
-    }
+    fn name(&self) -> &str;
 
     fn declaration(&self) -> Declaration;
 
@@ -151,56 +138,10 @@ pub trait Learner: DynClone + Any + Send + Sync {
     /// Writes the action without its exploration noise.
     fn mean(&self, out: &mut [Lanes]) -> Result<()>;
 
-    /// The setting or piece of state with that name.
-    fn fact(&self, _name: &str) -> Option<Fact> {
-        None
-    }
+    /// Its settings and state, without its parts.
+    fn save(&self) -> Result<saved::State>;
 
-    /// Checks its settings and state, and derives whatever checkpoints leave out. Its parts have
-    /// been checked already.
-    fn check(&mut self) -> Result<()>;
-
-    fn checked(mut self) -> Result<Self>
-    where
-        Self: Sized,
-    {
-        self.check()?;
-        Ok(self)
-    }
-
-    /// Until further notice, each play is to bet as one of `count` that share a stake.
-    fn split_stake(&mut self, count: f64) {
-        self.parts_mut().iter_mut().for_each(|part| part.split_stake(count));
-    }
-
-    /// Whether a round can end in an error although its feedback was valid.
-    fn can_fail(&self) -> bool {
-        !self.is_native() || self.parts().iter().any(|part| part.can_fail())
-    }
-
-    /// Roughly how many floats it holds once it has played for a while, with its parts.
-    fn footprint(&self) -> usize {
-        let own = 128 + 4 * self.declaration().dim;
-        own + self.parts().iter().map(|part| part.footprint()).sum::<usize>()
-    }
-
-    /// Whether it runs without calling the user's code.
-    fn is_native(&self) -> bool {
-        self.parts().iter().all(|part| part.is_native())
-    }
-
-    fn trace(&self, _play: &[Lanes]) -> Trace {
-        Trace::default()
-    }
-
-    fn parts(&self) -> &[Part] {
-        &[]
-    }
-
-    fn parts_mut(&mut self) -> &mut [Part] {
-        &mut []
-    }
-
+    /// Its random stream, if it has one, so that a combiner can keep its members' apart.
     fn stream_mut(&mut self) -> Option<&mut Stream> {
         None
     }
@@ -208,7 +149,10 @@ pub trait Learner: DynClone + Any + Send + Sync {
 
 dyn_clone::clone_trait_object!(Learner);
 
+pub type Part = Box<dyn Learner>;
+
 impl dyn Learner {
+    /// For the fast paths of a simulation, which know some learners by their type.
     pub fn downcast<T: Learner>(&self) -> Option<&T> {
         (self as &dyn Any).downcast_ref()
     }
@@ -217,19 +161,24 @@ impl dyn Learner {
         (self as &mut dyn Any).downcast_mut()
     }
 
+    /// Whether it, or any learner within it, declares so.
+    pub fn any(&self, declares: fn(&Declaration) -> bool) -> bool {
+        declares(&self.declaration()) || self.parts().iter().any(|part| part.any(declares))
+    }
+
+    pub fn is_native(&self) -> bool {
+        !self.any(|declaration| declaration.is_foreign)
+    }
+
+    /// Roughly how many floats it holds once it has played for a while, with its parts.
+    pub fn footprint(&self) -> usize {
+        let Declaration { dim, floats, .. } = self.declaration();
+        128 + 4 * dim + floats + self.parts().iter().map(|part| part.footprint()).sum::<usize>()
+    }
+
     /// The fact of that name, from this learner or else from the first part that has it.
     pub fn find_fact(&self, name: &str) -> Option<Fact> {
         self.fact(name).or_else(|| self.parts().iter().find_map(|part| part.find_fact(name)))
-    }
-
-    /// Checks a learner read from a checkpoint, and all its parts.
-    pub fn restore(&mut self) -> Result<()> {
-        self.parts_mut().iter_mut().try_for_each(|part| part.restore())?;
-        ensure!(
-            !self.stream_mut().is_some_and(|stream| stream.is_stuck()),
-            "a random stream is zero"
-        );
-        self.check()
     }
 
     fn move_to(&mut self, place: usize, parent: Option<u64>) {
@@ -249,11 +198,15 @@ pub fn separate_streams(parts: &mut [Part], seed: Option<u64>) {
     }
 }
 
-/// Checks that a saved vector has that dimension, and no entry beyond `limit`.
-pub fn check_vector(vector: &[Lanes], dim: usize, limit: f64) -> Result<()> {
-    ensure!(vector.len() == width(within("dim", dim, DIMS)?), "a vector has the wrong length");
-    let (entries, padding) = flat(vector).split_at(dim);
-    let in_range = entries.iter().all(|entry| entry.abs() <= limit);
-    ensure!(in_range && padding.iter().all(|&entry| entry == 0.0), "a vector is out of range");
-    Ok(())
+/// A saved vector in lanes, if it has that dimension and no entry beyond `limit`.
+pub fn restore_vector(vector: &[f64], dim: usize, limit: f64) -> Result<Vec<Lanes>> {
+    ensure!(vector.len() == within("dim", dim, DIMS)?, "a vector has the wrong length");
+    ensure!(vector.iter().all(|entry| entry.abs() <= limit), "a vector is out of range");
+    Ok(padded(vector))
+}
+
+/// The saved parts of a learner that must have exactly that many.
+pub fn exactly<const N: usize>(parts: Vec<Part>) -> Result<[Part; N]> {
+    within("the number of parts", parts.len(), N..=N)?;
+    Ok(parts.try_into().unwrap_or_else(|_| unreachable!("they were counted")))
 }

@@ -1,6 +1,7 @@
 //! Learning from bandit feedback in a changing world.
 //!
-//! Each module uses only those declared above it.
+//! Each module uses only those declared above it. The one exception is [`checkpoint::saved`],
+//! which is plain data that any may use.
 
 #![forbid(unsafe_code)]
 
@@ -8,20 +9,26 @@ pub mod error;
 
 pub mod math;
 
+pub mod sets;
+
+pub mod capabilities;
 pub mod learner;
+
 pub mod player;
 
-pub mod checkpoint;
+pub mod filter;
 
-pub mod scale;
-
-pub mod direction;
+pub mod features;
 
 pub mod combine;
 
-pub mod baselines;
+pub mod learners;
 
 pub mod recipes;
+
+pub mod spec;
+
+pub mod checkpoint;
 
 pub mod sim;
 

@@ -110,7 +110,7 @@ def test_released_pickles_open():
 NESTED = b"\x81\xa6Recipe\x81\xa8assembly"
 
 
-def sealed(body, version=1):
+def sealed(body, version):
     head = b"DRIFTWSE" + struct.pack("<IQ", version, len(body))
     return head + struct.pack("<I", zlib.crc32(head + body)) + body
 
@@ -123,9 +123,9 @@ def sealed(body, version=1):
         (lambda good: good[:-1], "truncated"),
         (lambda good: good + b"\n", "altered"),
         (lambda good: good[:99] + bytes([good[99] ^ 1]) + good[100:], "altered"),
-        (lambda good: sealed(good[24:], version=2), "version 2, newer"),
+        (lambda good: sealed(good[24:], version=3), "version 3, newer"),
         (lambda good: pickle.dumps(print), "not a driftwise checkpoint"),
-        (lambda good: sealed(b"\x81\xa7learner" + NESTED * 100_000), "no valid learner: depth"),
+        (lambda good: sealed(b"\x81\xa7learner" + NESTED * 100_000, 1), "no valid learner: depth"),
     ],
 )
 def test_a_damaged_file_gets_a_clear_error(tmp_path, damage, message):
@@ -137,20 +137,21 @@ def test_a_damaged_file_gets_a_clear_error(tmp_path, damage, message):
 
 
 @pytest.mark.parametrize("name", LEARNERS)
-def test_fuzzed_bytes_with_a_good_checksum_never_panic(tmp_path, name):
+@pytest.mark.parametrize("version", [1, 2])
+def test_fuzzed_bytes_with_a_good_checksum_never_panic(tmp_path, name, version):
     """A panic is no ValueError, and a hang or a huge allocation would end the test run."""
     learner, rng, path = played(name, 30), np.random.default_rng(0), tmp_path / "fuzzed.dw"
     learner.act()
     learner.save(path)
-    body, refused = path.read_bytes()[24:], 0
+    body, refused = (FIXTURES / "v1" / f"{name}.dw" if version == 1 else path).read_bytes()[24:], 0
     # Zero, an empty list, nil, the largest integer, a list of four billion, and NaN.
     nasty = [b"\x00", b"\x90", b"\xc0", b"\xcf" + b"\xff" * 8, b"\xdd" + b"\xff" * 4]
     nasty.append(b"\xcb" + struct.pack(">d", np.nan))
-    for attempt in range(400):
+    for attempt in range(300):
         path = tmp_path / f"{attempt}.dw"
         at = rng.integers(len(body))
         new = nasty[rng.integers(len(nasty))] if rng.random() < 0.3 else rng.bytes(1)
-        path.write_bytes(sealed(body[:at] + new + body[at + rng.choice([1, 1, 1, 9]) :]))
+        path.write_bytes(sealed(body[:at] + new + body[at + rng.choice([1, 1, 1, 9]) :], version))
         try:
             fuzzed = dw.load(path)
         except ValueError:
@@ -161,7 +162,7 @@ def test_fuzzed_bytes_with_a_good_checksum_never_panic(tmp_path, name):
         with contextlib.suppress(ValueError):
             fuzzed.mean()
             dw.simulate(fuzzed, losses_for(fuzzed, 40))
-    assert 0 < refused < 400
+    assert 0 < refused < 300
 
 
 def test_saving_replaces_the_file_in_one_step(tmp_path):

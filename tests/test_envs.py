@@ -9,7 +9,7 @@ from scipy import stats
 
 import driftwise as dw
 from driftwise import envs
-from driftwise._catalogue import ENVS
+from driftwise.cli.catalogue import ENVS
 
 
 @pytest.mark.parametrize("name", ENVS)

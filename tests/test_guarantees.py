@@ -99,7 +99,7 @@ def test_proposition_2_1_is_false_for_convex_losses():
 def test_section_2_adding_iterates_costs_only_the_others_budgets():
     env = dw.envs.Switching(3, 2000, switches=3, edge=0.05, seed=0)
     members = [dw.CoinBetting(3, max_norm=1.0), dw.OnlineGradientDescent(3, 0.05)]
-    together = dw.simulate(dw.IterateAdding(members), env)
+    together = dw.simulate(dw.IterateAdding(members), env, comparator=env.comparator())
     alone = [dw.simulate(member, env) for member in members]
     assert together.total_loss == pytest.approx(alone[0].total_loss + alone[1].total_loss)
     assert together.regret <= alone[1].regret + 1.0
@@ -140,7 +140,8 @@ def test_proposition_a_1_holds_on_every_path(max_components):
 )
 def test_expected_regret_is_within_a_bound_that_beats_doing_nothing(make):
     env = dw.envs.Switching(2, 10**6, switches=1, edge=0.9, seed=0)
-    regret = np.mean([dw.simulate(make(seed), env).regret for seed in range(3)])
+    unit = env.comparator()
+    regret = np.mean([dw.simulate(make(seed), env, comparator=unit).regret for seed in range(3)])
     assert regret <= bounds.regret(make(0), 10**6, switches=1) < 0.9e6
 
 

@@ -119,7 +119,7 @@ def test_ctrl_c_leaves_the_learner_as_after_the_partial_result():
 
 def test_the_score_agrees_with_numpy():
     env = dw.envs.Switching(3, 2500, switches=4, edge=0.4, seed=1)
-    losses, best = env.losses(), env.comparator()
+    losses, best = env.losses(), 3 * env.comparator()
     actions = step(bandit(max_norm=3.0), losses)
     result = dw.simulate(bandit(max_norm=3.0), env)
 
@@ -127,17 +127,18 @@ def test_the_score_agrees_with_numpy():
     assert len(result.curve_rounds) <= 1000
     assert result.curve_rounds[-1] == 2500
     np.testing.assert_allclose(result.regret_curve, regret[result.curve_rounds - 1], rtol=1e-6)
-    assert result.expected_regret == pytest.approx(0.4 * (1 - np.vecdot(best, actions)).sum())
+    assert result.expected_regret == pytest.approx(0.4 * (3 - np.vecdot(best / 3, actions)).sum())
     assert result.switches == 4
     assert result.path_length == pytest.approx(np.linalg.norm(np.diff(best, axis=0), axis=1).sum())
     assert sum(member.plays for member in result.members) == 2500
 
     given = dw.simulate(bandit(max_norm=3.0), losses, comparator=best)
-    assert (given.regret, given.switches, given.expected_regret) == (result.regret, 4, None)
+    assert (given.switches, given.expected_regret) == (4, None)
+    assert given.regret == pytest.approx(result.regret, rel=1e-12)
     fixed = dw.simulate(bandit(max_norm=3.0), losses, comparator=[2, 0, 0])
     assert fixed.regret == pytest.approx(result.total_loss - 2 * losses[:, 0].sum())
     hindsight = dw.simulate(bandit(max_norm=3.0), losses)
-    assert hindsight.regret == pytest.approx(result.total_loss + np.linalg.norm(losses.sum(axis=0)))
+    assert hindsight.regret == pytest.approx(result.total_loss + 3 * np.linalg.norm(losses.sum(0)))
 
 
 @pytest.mark.parametrize("comparator", [None, [0.0, -3.0, 0.0]])

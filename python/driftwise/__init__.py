@@ -1,23 +1,31 @@
 """Learning from bandit feedback in a changing world."""
 
+from driftwise import _moved as _moved
 from driftwise import baselines, bounds, envs, metrics
 from driftwise._core import VERSION as __version__
 from driftwise._core import Ticket
-from driftwise.combine import IterateAdding, ScaleDirection, UniformSampling
-from driftwise.comparison import Comparison
-from driftwise.conformance import check_learner
-from driftwise.direction import ExponentialWeights, OnlineGradientDescent, PerturbedGradient
-from driftwise.learner import Learner, LinearLoss, load
-from driftwise.recipes import CoinBetting, ParameterFreeBandit
-from driftwise.result import Member, Result
-from driftwise.scale import KT, ONS, FreeGrad
-from driftwise.simulation import simulate
-from driftwise.sweep import compare
-from driftwise.tracker import Estimate, Tracker
+from driftwise.experiments.comparison import Comparison
+from driftwise.experiments.conformance import check_learner
+from driftwise.experiments.result import Member, Result
+from driftwise.experiments.simulation import simulate
+from driftwise.experiments.sweep import compare
+from driftwise.learners.base import Learner, LinearLoss, load
+from driftwise.learners.combine import IterateAdding, ScaleDirection, UniformSampling
+from driftwise.learners.direction import (
+    ExponentialWeights,
+    OnlineGradientDescent,
+    PerturbedGradient,
+)
+from driftwise.learners.recipes import CoinBetting, ParameterFreeBandit
+from driftwise.learners.scale import KT, ONS, FreeGrad
+from driftwise.learners.tracker import Estimate, Tracker
+from driftwise.sets import Ball, Box
 
 __all__ = [
     "KT",
     "ONS",
+    "Ball",
+    "Box",
     "CoinBetting",
     "Comparison",
     "Estimate",

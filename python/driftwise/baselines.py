@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from driftwise._arrays import Floats
-from driftwise.learner import AnyLearner, Fact, Learner
+from driftwise.learners.base import AnyLearner, Fact, Learner
 
 __all__ = [
     "PABLO",
@@ -44,11 +44,11 @@ class Baseline(Learner[Floats]):
     def __init__(
         self, dim: int, horizon: int, *, lipschitz: float = 1.0, seed: int | None = None
     ) -> None:
-        self._tune(dim=dim, horizon=horizon, lipschitz=lipschitz, seed=seed)
+        self._tune(locals())
 
-    def _tune(self, **arguments: object) -> None:
+    def _tune(self, arguments: dict[str, object]) -> None:
         ours = next(cls for cls in type(self).__mro__ if cls.__module__ == __name__)
-        self._build(ours.__name__, **arguments)
+        self._build(ours.__name__, arguments)
 
 
 class BanditGradientDescent(Baseline):
@@ -70,9 +70,7 @@ class BanditGradientDescent(Baseline):
         lipschitz: float = 1.0,
         seed: int | None = None,
     ) -> None:
-        self._tune(
-            dim=dim, horizon=horizon, path_length=path_length, lipschitz=lipschitz, seed=seed
-        )
+        self._tune(locals())
 
 
 class PBGD(Baseline):
@@ -116,7 +114,7 @@ class Exp3S(Baseline):
         lipschitz: float = 1.0,
         seed: int | None = None,
     ) -> None:
-        self._tune(dim=dim, horizon=horizon, switches=switches, lipschitz=lipschitz, seed=seed)
+        self._tune(locals())
 
 
 class BanditOverBandit(Baseline):
@@ -145,7 +143,7 @@ class Corral(Baseline):
         lipschitz: float = 1.0,
         seed: int | None = None,
     ) -> None:
-        self._tune(dim=dim, horizon=horizon, learners=learners, lipschitz=lipschitz, seed=seed)
+        self._tune(locals())
 
 
 class DiscountedThompson(Baseline):
@@ -160,7 +158,7 @@ class DiscountedThompson(Baseline):
         noise: The standard deviation that it expects of a loss. By default `signal / sqrt(4 d)`.
     """
 
-    _shown = ("dim", "horizon", "discount", "signal", "noise")
+    _shown = ()
 
     discount = Fact[float]("What the past counts for after one more round.")
     signal = Fact[float]("The norm that it expects of the loss vector.")
@@ -177,9 +175,7 @@ class DiscountedThompson(Baseline):
         noise: float | None = None,
         seed: int | None = None,
     ) -> None:
-        self._tune(
-            dim=dim, horizon=horizon, discount=discount, signal=signal, noise=noise, seed=seed
-        )
+        self._tune(locals())
 
 
 class PABLO(Baseline):
@@ -203,7 +199,7 @@ class PABLO(Baseline):
         lipschitz: float = 1.0,
         seed: int | None = None,
     ) -> None:
-        self._tune(dim=dim, horizon=horizon, epsilon=epsilon, lipschitz=lipschitz, seed=seed)
+        self._tune(locals())
 
 
 class Ader(Baseline):

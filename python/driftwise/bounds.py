@@ -12,11 +12,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from driftwise._arrays import finite_array
-from driftwise.combine import IterateAdding, ScaleDirection, UniformSampling
-from driftwise.direction import ExponentialWeights, OnlineGradientDescent, PerturbedGradient
-from driftwise.learner import Learner
-from driftwise.recipes import CoinBetting, ParameterFreeBandit
-from driftwise.scale import KT, ONS, ScaleLearner
+from driftwise.learners.base import Learner
+from driftwise.learners.combine import IterateAdding, ScaleDirection, UniformSampling
+from driftwise.learners.direction import (
+    ExponentialWeights,
+    OnlineGradientDescent,
+    PerturbedGradient,
+)
+from driftwise.learners.recipes import CoinBetting, ParameterFreeBandit
+from driftwise.learners.scale import KT, ONS, ScaleLearner
 
 # exp(-z) <= 1 - z + _PHI z^2 wherever z >= -2, as the guard ensures.
 _PHI = (math.e**2 - 3) / 4

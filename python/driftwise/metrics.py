@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from driftwise import _core
-from driftwise._arrays import Floats, finite_array
+from driftwise._arrays import finite_array
 from driftwise.envs import Environment
+from driftwise.envs.hindsight import BestComparator as BestComparator
+from driftwise.envs.hindsight import best_in
+from driftwise.sets import ActionSet, Ball
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -57,33 +58,16 @@ def distributional_path_length(probabilities: ArrayLike) -> float:
     return float(np.abs(np.diff(rows, axis=0)).sum())
 
 
-@dataclass(frozen=True, eq=False)
-class BestComparator:
-    """A piecewise constant comparator.
-
-    Attributes:
-        starts: The first round of each stretch.
-        vectors: The comparator on each stretch, one a row.
-        rounds: The number of rounds in all.
-        loss: Its total loss.
-        gap: No comparator within the limits loses less than `loss - gap`. Zero if it is exact.
-    """
-
-    starts: tuple[int, ...]
-    vectors: Floats
-    rounds: int
-    loss: float
-    gap: float
-
-    def __array__(self, dtype: object = None, copy: bool | None = None) -> Floats:
-        """One row a round, so that it can be passed wherever a comparator can."""
-        return np.repeat(self.vectors, np.diff([*self.starts, self.rounds]), axis=0)
-
-
 def best_comparator(
-    losses: Environment | ArrayLike, switches: int, *, radius: float = 1.0
+    losses: Environment | ArrayLike,
+    switches: int,
+    *,
+    radius: float = 1.0,
+    action_set: ActionSet = None,
 ) -> BestComparator:
-    """Return the comparator of least loss with at most `switches` switches and norm `radius`.
+    """Return the comparator of least loss with at most `switches` switches.
+
+    It stays in `action_set`, such as a learner's, or else in the ball of that `radius`.
 
     It is exact for up to `min(8192, sqrt(4e9 / (switches + 1 + dim)))` rounds. On a longer run the
     switches are placed exactly among that many equally spaced rounds, and each is then moved to
@@ -97,13 +81,8 @@ def best_comparator(
         >>> best.starts, best.loss, best.gap
         ((0, 2), -4.0, 0.0)
     """
-    if (radius := float(finite_array("radius", radius, 0))) < 0:
-        raise ValueError(f"radius must not be negative, got {radius}")
-    source = losses._sources()[0] if isinstance(losses, Environment) else losses
-    starts, rounds, flat_sums, gap = _core.best_cuts(source, switches)
-    sums = flat_sums.reshape(len(starts), -1)
-    gains = np.linalg.norm(sums, axis=1, keepdims=True)
-    vectors = -radius * sums / np.where(gains > 0, gains, 1)
-    return BestComparator(
-        tuple(starts), vectors, rounds, -radius * float(gains.sum()), radius * gap
-    )
+    ball = Ball(radius)
+    if action_set is not None and ball != Ball():
+        raise ValueError("give radius or action_set, not both")
+    source = losses._source() if isinstance(losses, Environment) else losses
+    return best_in(ball if action_set is None else action_set, source, switches)

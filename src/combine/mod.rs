@@ -1,9 +1,8 @@
 //! Learners made of other learners.
 
-mod iterate_adding;
-mod scale_direction;
-pub mod team;
-mod uniform_sampling;
+pub mod iterate_adding;
+pub mod scale_direction;
+pub mod uniform_sampling;
 
 pub use iterate_adding::IterateAdding;
 pub use scale_direction::ScaleDirection;
@@ -11,20 +10,33 @@ pub use uniform_sampling::UniformSampling;
 
 use std::ops::Range;
 
+use serde::Deserialize;
+
 use crate::error::{Error, LARGEST_FOOTPRINT, Result, ensure, within};
-use crate::learner::{Declaration, Outcome, Part};
+use crate::learner::{Declaration, Feedback, Outcome, Part};
 use crate::math::lanes::*;
 use crate::math::vector::add_scaled;
 
 pub const MOST_MEMBERS: usize = 4096;
 
-/// What learners that share their rounds or their losses promise together, but for `max_norm` and
-/// `play_len`, which are the first's. The total loss is the sum of theirs, and so is the budget.
+/// Among a combiner's settings, the name under which the user gave one learner or a list of them.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Given(pub String);
+
+/// The learners that the user gave. Whatever one does not declare is taken from `defaults`.
+pub trait Parts {
+    fn one(&self, given: &Given, defaults: Declaration) -> Result<Part>;
+
+    fn list(&self, given: &Given, default_feedback: Feedback) -> Result<Vec<Part>>;
+}
+
+/// What learners that share their rounds or their losses promise together, but for their actions
+/// and plays. The total loss is the sum of theirs, and so is the budget.
 fn declare_together(members: &[Part]) -> Result<Declaration> {
     within("the number of learners", members.len(), 1..=MOST_MEMBERS)?;
     check_size(members)?;
     let all: Vec<_> = members.iter().map(|member| member.declaration()).collect();
-    let first = all[0];
+    let first = &all[0];
     for (index, other) in all.iter().enumerate() {
         ensure!(
             other.dim == first.dim,
@@ -42,21 +54,35 @@ fn declare_together(members: &[Part]) -> Result<Declaration> {
         }
     }
     Ok(Declaration {
+        dim: first.dim,
+        feedback: first.feedback,
         budget: all.iter().map(|one| one.budget).sum(),
         lipschitz: all.iter().filter_map(|one| one.lipschitz).reduce(f64::min),
-        ..first
+        ..Declaration::default()
     })
 }
 
-/// For members of which one plays each round. A play is that member's, and one lane more.
-pub fn declare_sampled(members: &[Part]) -> Result<Declaration> {
-    let (together, all) =
-        (declare_together(members)?, || members.iter().map(|member| member.declaration()));
+/// For members of which one plays each round. A play is that member's, and then a lane with that
+/// many notes, of which the first is the member's index.
+pub fn declare_sampled(members: &[Part], notes: usize) -> Result<Declaration> {
+    let together = declare_together(members)?;
+    let all: Vec<_> = members.iter().map(|member| member.declaration()).collect();
+    let longest_play = all.iter().map(|one| one.play_len).fold(0, usize::max);
     Ok(Declaration {
-        max_norm: all().try_fold(0.0, |longest: f64, one| Some(longest.max(one.max_norm?))),
-        play_len: 1 + all().map(|one| one.play_len).fold(0, usize::max),
+        action_set: all
+            .iter()
+            .fold(all[0].action_set.clone(), |set, one| set.enclosing(&one.action_set)),
+        max_norm: all.iter().try_fold(0.0, |longest: f64, one| Some(longest.max(one.max_norm?))),
+        play_len: longest_play + 1,
+        notes: LANES * longest_play..LANES * longest_play + notes,
         ..together
     })
+}
+
+/// The member whose play it is, in a play that [`declare_sampled`] describes.
+#[inline(always)]
+pub fn sampled_member(declaration: &Declaration, members: &[Part], play: &[Lanes]) -> usize {
+    (play[declaration.play_len - 1][0] as usize).min(members.len() - 1)
 }
 
 fn check_size(parts: &[Part]) -> Result<()> {
@@ -69,6 +95,10 @@ fn check_size(parts: &[Part]) -> Result<()> {
         0..=LARGEST_FOOTPRINT,
     )?;
     within("the depth to which learners are nested", depth(parts), 0..=16).map(drop)
+}
+
+fn starts(places: &[Range<usize>]) -> Vec<(usize, usize)> {
+    places.iter().map(|place| place.start).enumerate().collect()
 }
 
 /// Draws every part's play, or none: if a user's part fails, the earlier draws are cancelled.

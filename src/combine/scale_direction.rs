@@ -6,35 +6,50 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::{check_size, draw_all, settle_all};
+use super::{Given, Parts, check_size, draw_all, settle_all};
+use crate::capabilities::{Capabilities, Observe, Trace};
+use crate::checkpoint::saved;
 use crate::error::{Error, Result, ensure};
-use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, Trace};
+use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, exactly};
 use crate::math::lanes::*;
 use crate::math::vector::{INSIDE, dot, scale, set_scaled};
 use crate::player::LONGEST_GRADIENT;
+use crate::sets::ActionSet;
 
 const SCALE: usize = 0;
 const DIRECTION: usize = 1;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    scale: Given,
+    direction: Given,
+}
+
+impl Settings {
+    pub fn build(self, given: &dyn Parts) -> Result<ScaleDirection> {
+        let scale = Declaration { dim: 1, feedback: Feedback::Gradient, ..Declaration::default() };
+        let direction = Declaration { max_norm: Some(1.0), ..Declaration::default() };
+        ScaleDirection::new(given.one(&self.scale, scale)?, given.one(&self.direction, direction)?)
+    }
+}
+
+#[derive(Clone)]
 pub struct ScaleDirection {
     parts: [Part; 2],
-    #[serde(skip)]
     declaration: Declaration,
     /// Where the parts' plays lie, after the action.
-    #[serde(skip)]
     places: [Range<usize>; 2],
-    #[serde(skip)]
     product: Product,
 }
 
 /// The arithmetic between the parts and the whole.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Product {
+pub struct Product {
     /// B, and one over it.
-    reach: f64,
+    longest: f64,
     shrink: f64,
     /// Played in place of a scale of zero.
     nudge: f64,
@@ -67,7 +82,7 @@ impl Product {
 
     #[inline(always)]
     pub fn direction_loss(self, slope: f64) -> f64 {
-        slope * self.reach
+        slope * self.longest
     }
 
     #[inline(always)]
@@ -82,12 +97,79 @@ impl ScaleDirection {
         Self { parts: [scale, direction], declaration, places, product }.checked()
     }
 
+    pub fn direction(&self) -> &dyn Learner {
+        &*self.parts[DIRECTION]
+    }
+
     /// The scale and the direction, and the action and their plays within `play`.
-    pub(super) fn take_apart<'a>(
+    pub fn take_apart<'a>(
         &mut self,
         play: &'a mut [Lanes],
     ) -> (Product, &mut [Part; 2], [&'a mut [Lanes]; 3]) {
         (self.product, &mut self.parts, split(&self.places, play))
+    }
+
+    pub fn restore(parts: Vec<Part>) -> Result<Self> {
+        let [scale, direction] = exactly(parts)?;
+        Self::new(scale, direction)
+    }
+
+    fn checked(mut self) -> Result<Self> {
+        check_size(&self.parts)?;
+        let [scale, direction] = self.parts.each_ref().map(|part| part.declaration());
+        if scale.dim != 1 || scale.feedback != Feedback::Gradient {
+            return Err(Error::Type(format!(
+                "scale must take gradient feedback in one dimension, as KT and ONS do, but this \
+                 one takes {} feedback in {}",
+                scale.feedback.name(),
+                scale.dim
+            )));
+        }
+        if direction.feedback == Feedback::Full {
+            return Err(Error::Type(
+                "direction must take bandit or gradient feedback, not full".into(),
+            ));
+        }
+        let Some(longest) = direction.max_norm else {
+            return Err(Error::Value("direction must declare a finite max_norm".into()));
+        };
+        if let (Some(allowed), Some(needed)) = (scale.lipschitz, direction.lipschitz) {
+            ensure!(
+                allowed <= needed,
+                "scale has lipschitz = {allowed:?} but direction has only {needed:?}; give both \
+                 the same"
+            );
+        }
+        let middle = width(direction.dim) + scale.play_len;
+        self.places = [width(direction.dim)..middle, middle..middle + direction.play_len];
+        // Small enough for the slack in the scale's budget to cover it for ever.
+        let affordable = scale
+            .budget
+            .zip(scale.lipschitz)
+            .map_or(1.0, |(budget, lipschitz)| 1e-40 * budget / lipschitz);
+        self.product = Product {
+            longest: longest / INSIDE,
+            shrink: INSIDE / longest,
+            nudge: affordable.clamp(1e-150, 1e-100),
+        };
+        // A scale from zero up can only shrink a box towards zero, or stretch it.
+        let action_set = match (scale.action_set.bounds(), direction.action_set.bounds()) {
+            (Some(scales), Some(bounds)) if scales.low[0] == 0.0 && bounds.contains_zero() => {
+                bounds.scaled(scales.high[0] / longest)
+            }
+            _ => ActionSet::up_to(scale.max_norm),
+        };
+        self.declaration = Declaration {
+            dim: direction.dim,
+            feedback: direction.feedback,
+            action_set,
+            max_norm: scale.max_norm,
+            budget: scale.budget,
+            lipschitz: scale.lipschitz.or(direction.lipschitz),
+            play_len: self.places[DIRECTION].end + 1,
+            ..Declaration::default()
+        };
+        Ok(self)
     }
 }
 
@@ -98,10 +180,13 @@ fn split<'a>(places: &[Range<usize>; 2], play: &'a mut [Lanes]) -> [&'a mut [Lan
     [action, scale, direction]
 }
 
-#[typetag::serde]
 impl Learner for ScaleDirection {
+    fn name(&self) -> &str {
+        "ScaleDirection"
+    }
+
     fn declaration(&self) -> Declaration {
-        self.declaration
+        self.declaration.clone()
     }
 
     fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
@@ -137,56 +222,18 @@ impl Learner for ScaleDirection {
         Ok(())
     }
 
-    fn check(&mut self) -> Result<()> {
-        check_size(&self.parts)?;
-        let [scale, direction] = self.parts.each_ref().map(|part| part.declaration());
-        if scale.dim != 1 || scale.feedback != Feedback::Gradient {
-            return Err(Error::Type(format!(
-                "scale must take gradient feedback in one dimension, as KT and ONS do, but this \
-                 one takes {} feedback in {}",
-                scale.feedback.name(),
-                scale.dim
-            )));
-        }
-        if direction.feedback == Feedback::Full {
-            return Err(Error::Type(
-                "direction must take bandit or gradient feedback, not full".into(),
-            ));
-        }
-        let Some(reach) = direction.max_norm else {
-            return Err(Error::Value("direction must declare a finite max_norm".into()));
-        };
-        if let (Some(allowed), Some(needed)) = (scale.lipschitz, direction.lipschitz) {
-            ensure!(
-                allowed <= needed,
-                "scale has lipschitz = {allowed:?} but direction has only {needed:?}; give both \
-                 the same"
-            );
-        }
-        let middle = width(direction.dim) + scale.play_len;
-        self.places = [width(direction.dim)..middle, middle..middle + direction.play_len];
-        // Small enough for the slack in the scale's budget to cover it for ever.
-        let affordable = scale
-            .budget
-            .zip(scale.lipschitz)
-            .map_or(1.0, |(budget, lipschitz)| 1e-40 * budget / lipschitz);
-        self.product = Product {
-            reach: reach / INSIDE,
-            shrink: INSIDE / reach,
-            nudge: affordable.clamp(1e-150, 1e-100),
-        };
-        self.declaration = Declaration {
-            dim: direction.dim,
-            feedback: direction.feedback,
-            lipschitz: scale.lipschitz.or(direction.lipschitz),
-            play_len: self.places[DIRECTION].end + 1,
-            ..scale
-        };
-        Ok(())
+    fn save(&self) -> Result<saved::State> {
+        Ok(saved::State::ScaleDirection)
+    }
+}
+
+impl Capabilities for ScaleDirection {
+    fn as_observer(&mut self) -> Option<&mut dyn Observe> {
+        self.parts[DIRECTION].as_observer()
     }
 
-    fn trace(&self, play: &[Lanes]) -> Trace {
-        self.product.trace(&*self.parts[SCALE], &play[self.places[SCALE].start..])
+    fn plays_of_parts(&self, _play: &[Lanes]) -> Vec<(usize, usize)> {
+        super::starts(&self.places)
     }
 
     fn parts(&self) -> &[Part] {
@@ -195,5 +242,9 @@ impl Learner for ScaleDirection {
 
     fn parts_mut(&mut self) -> &mut [Part] {
         &mut self.parts
+    }
+
+    fn trace(&self, play: &[Lanes]) -> Trace {
+        self.product.trace(&*self.parts[SCALE], &play[self.places[SCALE].start..])
     }
 }

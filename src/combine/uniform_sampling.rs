@@ -3,23 +3,37 @@
 //! The others are frozen, not fed a zero loss, so a round costs one member's work. The total loss
 //! is the sum of the members' own, so the pool's budget is the sum of theirs.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::{declare_sampled, weighted_mean};
+use super::{Given, Parts, declare_sampled, sampled_member, weighted_mean};
+use crate::capabilities::{Capabilities, Fact, Trace};
+use crate::checkpoint::saved;
 use crate::error::{Result, ensure, within};
-use crate::learner::{Declaration, Fact, Learner, Outcome, Part, Trace, separate_streams};
+use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, separate_streams};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    learners: Given,
+    weights: Option<Vec<f64>>,
+    seed: Seed,
+}
+
+impl Settings {
+    pub fn build(self, given: &dyn Parts) -> Result<UniformSampling> {
+        UniformSampling::new(given.list(&self.learners, Feedback::Bandit)?, self.weights, self.seed)
+    }
+}
+
+#[derive(Clone)]
 pub struct UniformSampling {
     members: Vec<Part>,
     weights: Vec<f64>,
     stream: Stream,
     /// Where each member's stretch of [0, 1) ends, but for the last.
-    #[serde(skip)]
     boundaries: Vec<f64>,
-    #[serde(skip)]
     declaration: Declaration,
 }
 
@@ -39,7 +53,7 @@ impl UniformSampling {
 
     /// Samples the member for the next round.
     #[inline(always)]
-    pub fn choose(&mut self) -> usize {
+    pub fn sample_member(&mut self) -> usize {
         let position = self.stream.uniform();
         // Comparisons that do not wait for each other beat a binary search on a few.
         match self.boundaries.len() {
@@ -48,40 +62,19 @@ impl UniformSampling {
         }
     }
 
-    /// A play is the member's, and ends with the member's index.
     #[inline(always)]
     fn member_of(&self, play: &[Lanes]) -> usize {
-        (play[self.declaration.play_len - 1][0] as usize).min(self.members.len() - 1)
-    }
-}
-
-#[typetag::serde]
-impl Learner for UniformSampling {
-    fn declaration(&self) -> Declaration {
-        self.declaration
+        sampled_member(&self.declaration, &self.members, play)
     }
 
-    fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
-        let member = self.choose();
-        play[self.declaration.play_len - 1][0] = member as f64;
-        self.members[member].draw(play)
+    pub fn restore(saved: saved::UniformSampling, members: Vec<Part>) -> Result<Self> {
+        let ((boundaries, declaration), stream) =
+            (Default::default(), Stream::restore(&saved.stream));
+        Self { members, weights: saved.weights, stream, boundaries, declaration }.checked()
     }
 
-    fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
-        let member = self.member_of(play);
-        self.members[member].settle(play, outcome)
-    }
-
-    fn mean(&self, out: &mut [Lanes]) -> Result<()> {
-        weighted_mean(&self.members, self.probabilities(), out)
-    }
-
-    fn fact(&self, name: &str) -> Option<Fact> {
-        (name == "weights").then(|| Fact::Vector(self.probabilities().collect()))
-    }
-
-    fn check(&mut self) -> Result<()> {
-        self.declaration = declare_sampled(&self.members)?;
+    fn checked(mut self) -> Result<Self> {
+        self.declaration = declare_sampled(&self.members, 1)?;
         let (count, given) = (self.members.len(), self.weights.len());
         ensure!(
             given == count,
@@ -95,7 +88,55 @@ impl Learner for UniformSampling {
             Some(*end)
         });
         self.boundaries = ends.collect();
-        Ok(())
+        Ok(self)
+    }
+}
+
+impl Learner for UniformSampling {
+    fn name(&self) -> &str {
+        "UniformSampling"
+    }
+
+    fn declaration(&self) -> Declaration {
+        self.declaration.clone()
+    }
+
+    fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
+        let member = self.sample_member();
+        play[self.declaration.play_len - 1][0] = member as f64;
+        self.members[member].draw(play)
+    }
+
+    fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
+        let member = self.member_of(play);
+        self.members[member].settle(play, outcome)
+    }
+
+    fn mean(&self, out: &mut [Lanes]) -> Result<()> {
+        weighted_mean(&self.members, self.probabilities(), out)
+    }
+
+    fn save(&self) -> Result<saved::State> {
+        let (weights, stream) = (self.weights.clone(), self.stream.save());
+        Ok(saved::State::UniformSampling(saved::UniformSampling { weights, stream }))
+    }
+
+    fn stream_mut(&mut self) -> Option<&mut Stream> {
+        Some(&mut self.stream)
+    }
+}
+
+impl Capabilities for UniformSampling {
+    fn plays_of_parts(&self, play: &[Lanes]) -> Vec<(usize, usize)> {
+        vec![(self.member_of(play), 0)]
+    }
+
+    fn parts(&self) -> &[Part] {
+        &self.members
+    }
+
+    fn parts_mut(&mut self) -> &mut [Part] {
+        &mut self.members
     }
 
     fn split_stake(&mut self, count: f64) {
@@ -110,15 +151,7 @@ impl Learner for UniformSampling {
         Trace { member, ..self.members[member].trace(play) }
     }
 
-    fn parts(&self) -> &[Part] {
-        &self.members
-    }
-
-    fn parts_mut(&mut self) -> &mut [Part] {
-        &mut self.members
-    }
-
-    fn stream_mut(&mut self) -> Option<&mut Stream> {
-        Some(&mut self.stream)
+    fn fact(&self, name: &str) -> Option<Fact> {
+        (name == "weights").then(|| Fact::Vector(self.probabilities().collect()))
     }
 }

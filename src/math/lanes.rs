@@ -11,7 +11,6 @@ use std::sync::LazyLock;
 use bytemuck::{Pod, Zeroable};
 pub use fearless_simd::prelude::*;
 use fearless_simd::{Level, f64x8, mask64x8};
-use serde::{Deserialize, Serialize};
 
 pub const LANES: usize = 8;
 
@@ -21,7 +20,7 @@ pub type Wide<S> = f64x8<S>;
 pub type Mask<S> = mask64x8<S>;
 
 /// Eight floats in memory, on one cache line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub struct Lanes(pub [f64; LANES]);
 
@@ -82,6 +81,10 @@ pub fn padded(values: &[f64]) -> Vec<Lanes> {
     let mut lanes = zeros(values.len());
     flat_mut(&mut lanes)[..values.len()].copy_from_slice(values);
     lanes
+}
+
+pub fn unpadded(lanes: &[Lanes], len: usize) -> Vec<f64> {
+    flat(lanes)[..len].to_vec()
 }
 
 #[inline(always)]

@@ -7,11 +7,12 @@ use rand::rngs::SysRng;
 use rand::{Rng, RngExt, SeedableRng, TryRng};
 use rand_distr::Distribution;
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::elementary::{ln, sin_cos_of_double};
 use super::lanes::*;
 use super::vector::{INSIDE, norm, scale};
+use crate::checkpoint::saved;
 
 /// What a stream is for. Equal seeds give independent streams in different roles.
 #[derive(Clone, Copy, Debug)]
@@ -25,12 +26,19 @@ pub enum Role {
     Observation = 7,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(from = "Option<u64>")]
 pub struct Seed {
     root: u64,
     /// Whether a user chose the root. If not, an enclosing combiner's choice replaces it.
     chosen: bool,
     path: u64,
+}
+
+impl From<Option<u64>> for Seed {
+    fn from(seed: Option<u64>) -> Self {
+        Self::new(seed)
+    }
 }
 
 fn mix(left: u64, right: u64) -> u64 {
@@ -65,7 +73,7 @@ impl Seed {
 }
 
 /// Xoshiro256++ for single draws, and eight more of them side by side for blocks of normals.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Stream {
     seed: Seed,
     role: u64,
@@ -89,9 +97,19 @@ impl Stream {
         *self = Self::new(seed, self.role);
     }
 
-    /// Whether it is in the all-zero state, which no seed leads to and which it never leaves.
-    pub fn is_stuck(&self) -> bool {
-        self.single.clone().random::<[u64; 4]>() == [0; 4]
+    pub fn save(&self) -> saved::Stream {
+        let Seed { root: seed, chosen, path } = self.seed;
+        let single = bytemuck::cast::<_, [[u8; 8]; 4]>(self.single.state()).map(u64::from_le_bytes);
+        let normals = Box::new(std::array::from_fn(|lane| self.wide.map(|words| words[lane])));
+        saved::Stream { seed, chosen, path, role: self.role, single, normals }
+    }
+
+    /// `from_seed` replaces the all-zero state, which a generator would never leave.
+    pub fn restore(saved: &saved::Stream) -> Self {
+        let &saved::Stream { seed: root, chosen, path, role, single, ref normals } = saved;
+        let single = Xoshiro256PlusPlus::from_seed(bytemuck::cast(single.map(u64::to_le_bytes)));
+        let wide = std::array::from_fn(|word| normals.map(|words| words[word]));
+        Self { seed: Seed { root, chosen, path }, role, single, wide }
     }
 
     /// Uniform on [0, 1).

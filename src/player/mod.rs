@@ -1,21 +1,21 @@
 //! The protocol that users see: act, then update or forfeit. A refused call changes nothing.
 
+mod saved;
 mod tickets;
 
 pub use tickets::Ticket;
 
-use serde::{Deserialize, Serialize};
-
-use crate::error::{Error, MOST_ROUNDS, Result, ensure, within};
-use crate::learner::{Declaration, Learner, Outcome, Part, SLACK, Trace};
+use crate::capabilities::{Choose, Observe, Trace};
+use crate::error::{Error, Result, ensure};
+use crate::learner::{Declaration, Learner, Outcome, Part, SLACK};
 use crate::math::lanes::*;
 use crate::math::vector::norm;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Player {
     learner: Part,
-    #[serde(skip)]
     declaration: Declaration,
+    is_native: bool,
     play: Vec<Lanes>,
     pending: bool,
     rounds: u64,
@@ -26,26 +26,16 @@ impl Player {
     pub fn new(learner: Part) -> Self {
         let declaration = learner.declaration();
         let play = vec![Lanes::ZERO; declaration.play_len];
-        Self { learner, declaration, play, pending: false, rounds: 0, tickets: Default::default() }
-    }
-
-    /// Checks a player read from a checkpoint.
-    pub fn restored(mut self) -> Result<Self> {
-        self.learner.restore()?;
-        self.declaration = self.learner.declaration();
-        within("rounds", self.rounds, 0..=MOST_ROUNDS)?;
-        self.check_play(&self.play)?;
-        self.check_tickets()?;
-        Ok(self)
-    }
-
-    fn check_play(&self, play: &[Lanes]) -> Result<()> {
-        let finite = flat(play).iter().all(|entry| entry.is_finite());
-        ensure!(
-            finite && play.len() == self.declaration.play_len,
-            "a play does not fit the learner"
-        );
-        Ok(())
+        let is_native = learner.is_native();
+        Self {
+            learner,
+            declaration,
+            is_native,
+            play,
+            pending: false,
+            rounds: 0,
+            tickets: Default::default(),
+        }
     }
 
     /// Copies of the learner's parts, as if no action were pending and no ticket open.
@@ -91,18 +81,19 @@ impl Player {
         Ok(self.action())
     }
 
-    /// Makes the candidate that `choose` picks the pending action.
-    pub fn act_with(
-        &mut self,
-        choose: impl FnOnce(&mut dyn Learner, &mut [Lanes]) -> Result<usize>,
-    ) -> Result<usize> {
+    /// Makes one of the candidates, which lie end to end, the pending action.
+    pub fn choose(&mut self, candidates: &[f64]) -> Result<usize> {
         ensure!(
             !self.pending,
             "an action is pending; call update() or forfeit() before choosing again"
         );
-        let choice = choose(&mut *self.learner, &mut self.play)?;
+        let choice = chooser(&mut *self.learner)?.choose(candidates, &mut self.play)?;
         self.pending = true;
         Ok(choice)
+    }
+
+    pub fn observer(&mut self) -> Result<&mut dyn Observe> {
+        self.learner.as_observer().ok_or_else(|| Error::Type("only a Tracker can observe".into()))
     }
 
     #[inline(always)]
@@ -175,6 +166,12 @@ impl Player {
         }
         Ok(())
     }
+}
+
+fn chooser(learner: &mut dyn Learner) -> Result<&mut dyn Choose> {
+    let reason =
+        "only a Tracker without a budget can choose among candidates, which cannot be shrunk";
+    learner.as_chooser().ok_or_else(|| Error::Type(reason.into()))
 }
 
 /// The longest gradient that a learner without a `lipschitz` is given.

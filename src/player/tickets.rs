@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-use super::Player;
+use super::{Player, chooser, saved as plays};
+use crate::checkpoint::saved;
 use crate::error::{Error, MOST_ROUNDS, Result, ensure, within};
 use crate::learner::{Feedback, Learner, Outcome, Part};
 use crate::math::lanes::*;
@@ -13,13 +12,12 @@ const MOST_OPEN: usize = 1 << 16;
 /// Half a gigabyte of plays.
 const MOST_LANES: usize = 1 << 23;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Tickets {
     /// Each play, and which candidate it chose if it was given any.
     open: BTreeMap<u64, (Vec<Lanes>, Option<usize>)>,
     issued: u64,
     /// The last play settled, to be drawn into again.
-    #[serde(skip)]
     spare: Option<Vec<Lanes>>,
 }
 
@@ -56,13 +54,10 @@ impl Player {
         opened.map(|()| first)
     }
 
-    /// Opens a ticket for the candidate that `choose` picks, and returns its id.
-    pub fn ask_with(
-        &mut self,
-        choose: impl FnOnce(&mut dyn Learner, &mut [Lanes]) -> Result<usize>,
-    ) -> Result<u64> {
+    /// Opens a ticket for one of the candidates, which lie end to end, and returns its id.
+    pub fn ask_among(&mut self, candidates: &[f64]) -> Result<u64> {
         self.check_room(1)?;
-        self.open(|learner, play| choose(learner, play).map(Some))?;
+        self.open(|learner, play| chooser(learner)?.choose(candidates, play).map(Some))?;
         Ok(self.tickets.issued - 1)
     }
 
@@ -80,7 +75,7 @@ impl Player {
     }
 
     fn check_room(&self, count: usize) -> Result<()> {
-        if self.declaration.feedback != Feedback::Bandit || !self.learner.is_native() {
+        if self.declaration.feedback != Feedback::Bandit || !self.is_native {
             return Err(Error::Type(
                 "only native learners with bandit feedback give tickets".into(),
             ));
@@ -115,13 +110,33 @@ impl Player {
         Ok(())
     }
 
-    pub(super) fn check_tickets(&self) -> Result<()> {
-        within("the tickets issued", self.tickets.issued, 0..=MOST_ROUNDS)?;
-        ensure!(
-            self.tickets.open.keys().all(|&id| id < self.tickets.issued),
-            "a ticket was never issued"
-        );
-        self.tickets.open.values().try_for_each(|(play, _)| self.check_play(play))
+    pub(super) fn save_tickets(&self) -> saved::Tickets {
+        let ticket = |(&id, (play, choice)): (_, &(Vec<_>, _))| saved::Ticket {
+            id,
+            play: plays::save_play(&*self.learner, play),
+            choice: *choice,
+        };
+        saved::Tickets {
+            open: self.tickets.open.iter().map(ticket).collect(),
+            issued: self.tickets.issued,
+        }
+    }
+
+    pub(super) fn restore_tickets(
+        &mut self,
+        saved::Tickets { open, issued }: saved::Tickets,
+    ) -> Result<()> {
+        self.tickets.issued = within("the tickets issued", issued, 0..=MOST_ROUNDS)?;
+        if !open.is_empty() {
+            self.check_room(open.len())?;
+        }
+        for saved::Ticket { id, play: saved, choice } in open {
+            ensure!(id < issued, "a ticket was never issued");
+            let mut play = vec![Lanes::ZERO; self.declaration.play_len];
+            plays::restore_play(&*self.learner, &saved, &mut play)?;
+            self.tickets.open.insert(id, (play, choice));
+        }
+        Ok(())
     }
 
     pub(super) fn cancel_tickets(&mut self) -> Result<()> {

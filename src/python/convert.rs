@@ -6,12 +6,13 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt};
+use pyo3::types::{PyBool, PyFloat, PyInt};
 
-use crate::error::Error;
-use crate::learner::Fact;
+use crate::capabilities::Fact;
+use crate::checkpoint::saved::Setting;
+use crate::error::{Error, NORMS};
 use crate::math::lanes::{Lanes, flat, flat_mut};
-use crate::math::random::Seed;
+use crate::sets::{ActionSet, Bounds};
 
 pub type Object<'py> = Bound<'py, PyAny>;
 
@@ -101,6 +102,14 @@ pub fn numbers(name: &str, value: &Object) -> PyResult<Vec<f64>> {
     array.call_method0("tolist")?.extract()
 }
 
+/// A list of numbers, or one that stands for all.
+pub fn corner(name: &str, value: &Object) -> PyResult<Vec<f64>> {
+    match real_array(name, value)?.ndim() {
+        0 => Ok(vec![number(name, value)?]),
+        _ => numbers(name, value),
+    }
+}
+
 /// Copies `dim` numbers into `out`. In one dimension a bare number will do.
 pub fn read_vector(name: &str, value: &Object, dim: usize, out: &mut [Lanes]) -> PyResult<()> {
     let out = &mut flat_mut(out)[..dim];
@@ -158,33 +167,36 @@ pub fn new_action<'py>(py: Python<'py>, action: &[Lanes], dim: usize, scalar: bo
 
 pub fn from_fact(py: Python, fact: Fact) -> PyResult<Object> {
     match fact {
-        Fact::Absent => Ok(py.None().into_bound(py)),
-        Fact::Flag(flag) => flag.into_bound_py_any(py),
-        Fact::Count(count) => count.into_bound_py_any(py),
-        Fact::Number(number) => number.into_bound_py_any(py),
-        Fact::Text(text) => text.into_bound_py_any(py),
+        Fact::One(Setting::Absent) => Ok(py.None().into_bound(py)),
+        Fact::One(Setting::Flag(flag)) => flag.into_bound_py_any(py),
+        Fact::One(Setting::Count(count)) => count.into_bound_py_any(py),
+        Fact::One(Setting::Number(number)) => number.into_bound_py_any(py),
+        Fact::One(Setting::Text(text)) => text.into_bound_py_any(py),
         Fact::Vector(vector) => Ok(PyArray1::from_vec(py, vector).into_any()),
         Fact::Matrix(rows) => Ok(PyArray2::from_vec2(py, &rows)?.into_any()),
     }
 }
 
-type Read<'py, T> = fn(&str, &Object<'py>) -> PyResult<T>;
+/// A `driftwise.Ball`, a `driftwise.Box`, or `None` for no limit.
+pub fn action_set(name: &str, value: &Object, dim: usize) -> PyResult<ActionSet> {
+    let sets = value.py().import("driftwise.sets")?;
+    Ok(if value.is_none() {
+        ActionSet::Unbounded
+    } else if value.is_instance(&sets.getattr("Ball")?)? {
+        ActionSet::Ball { radius: number(name, &value.getattr("radius")?)? }
+    } else if value.is_instance(&sets.getattr("Box")?)? {
+        let [low, high] = ["low", "high"].map(|side| corner(name, &value.getattr(side)?));
+        Bounds::new(low?, high?, dim, *NORMS.end())?.into()
+    } else {
+        return Err(wrong_type(name, "a Ball or a Box", value));
+    })
+}
 
-/// A constructor's arguments, by name.
-pub struct Arguments<'py>(pub Option<Bound<'py, PyDict>>);
-
-impl<'py> Arguments<'py> {
-    pub fn get<T>(&self, name: &str, read: Read<'py, T>) -> PyResult<T> {
-        self.optional(name, read)?
-            .ok_or_else(|| PyTypeError::new_err(format!("{name} must not be None")))
-    }
-
-    pub fn optional<T>(&self, name: &str, read: Read<'py, T>) -> PyResult<Option<T>> {
-        let value = self.0.as_ref().map(|all| all.get_item(name)).transpose()?.flatten();
-        value.filter(|value| !value.is_none()).map(|value| read(name, &value)).transpose()
-    }
-
-    pub fn seed(&self) -> PyResult<Seed> {
-        Ok(Seed::new(self.optional("seed", count)?))
+pub fn from_action_set<'py>(py: Python<'py>, set: &ActionSet) -> PyResult<Object<'py>> {
+    let sets = py.import("driftwise.sets")?;
+    match set {
+        ActionSet::Unbounded => Ok(py.None().into_bound(py)),
+        ActionSet::Ball { radius } => sets.call_method1("Ball", (radius,)),
+        ActionSet::Box(bounds) => sets.call_method1("Box", (&bounds.low, &bounds.high)),
     }
 }

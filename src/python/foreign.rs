@@ -5,13 +5,16 @@ use std::sync::Arc;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyFloat;
-use serde::ser::Error as _;
 
+use super::arguments::read;
 use super::convert::*;
-use crate::error::{DIMS, Error, MAGNITUDES, NORMS, Result, ensure, one_of, within};
-use crate::learner::{Declaration, Feedback, Learner, LossFunction, Outcome, SLACK};
+use crate::capabilities::Capabilities;
+use crate::checkpoint::saved;
+use crate::error::{DIMS, Error, MAGNITUDES, NORMS, Result, ensure, within};
+use crate::learner::{Declaration, Learner, LossFunction, Outcome, SLACK};
 use crate::math::lanes::*;
 use crate::math::vector::{norm, project};
+use crate::sets::ActionSet;
 
 #[derive(Clone)]
 pub struct Foreign {
@@ -48,18 +51,21 @@ impl Foreign {
                 &object.call_method0("act")?,
             )?),
         };
-        let kinds =
-            [Feedback::Bandit, Feedback::Gradient, Feedback::Full].map(|kind| (kind.name(), kind));
+        let dim = within(&format!("{name}.dim"), dim, DIMS)?;
+        let feedback = declared("feedback")?.map(|(name, kind)| read(&name, &kind)).transpose()?;
+        let set =
+            declared("action_set")?.map(|(name, set)| action_set(&name, &set, dim)).transpose()?;
+        let max_norm = limit("max_norm", NORMS)?
+            .or(set.as_ref().and_then(ActionSet::radius))
+            .or(defaults.max_norm);
+        within(&format!("the norm of {name}'s longest action"), max_norm.unwrap_or(1.0), NORMS)?;
         let declaration = Declaration {
-            dim: within(&format!("{name}.dim"), dim, DIMS)?,
-            feedback: match declared("feedback")? {
-                Some((name, kind)) => one_of(&name, &text(&name, &kind)?, &kinds)?,
-                None => defaults.feedback,
-            },
-            max_norm: limit("max_norm", NORMS)?.or(defaults.max_norm),
+            action_set: set.unwrap_or(ActionSet::up_to(max_norm)),
             budget: limit("budget", 0.0..=*MAGNITUDES.end())?,
             lipschitz: limit("lipschitz", MAGNITUDES)?,
-            play_len: width(dim),
+            is_foreign: true,
+            can_fail: true,
+            ..Declaration::new(dim, feedback.unwrap_or(defaults.feedback), max_norm, 0)
         };
         Ok(Self { object: Arc::new(object.clone().unbind()), declaration, scalar: false })
     }
@@ -80,6 +86,11 @@ impl Foreign {
             length <= limit * SLACK,
             "{name} has norm {length:?}, beyond its max_norm of {limit:?}; declare a larger one"
         );
+        ensure!(
+            self.declaration.action_set.bounds().is_none()
+                || self.declaration.action_set.contains(out, SLACK - 1.0),
+            "{name} lies outside its action_set, at {value}; declare a larger one"
+        );
         if length > limit {
             vectorized!(simd => project(simd, out, limit));
         }
@@ -93,24 +104,13 @@ impl From<PyErr> for Error {
     }
 }
 
-impl serde::Serialize for Foreign {
-    fn serialize<S: serde::Serializer>(&self, _: S) -> std::result::Result<S::Ok, S::Error> {
-        Err(S::Error::custom(
-            "this learner holds one written in Python, which a checkpoint cannot: it runs no code",
-        ))
-    }
-}
-
-impl<'de> serde::Deserialize<'de> for Foreign {
-    fn deserialize<D: serde::Deserializer<'de>>(_: D) -> std::result::Result<Self, D::Error> {
-        Err(serde::de::Error::custom("a learner written in Python cannot be loaded"))
-    }
-}
-
-#[typetag::serde]
 impl Learner for Foreign {
+    fn name(&self) -> &str {
+        "learner written in Python"
+    }
+
     fn declaration(&self) -> Declaration {
-        self.declaration
+        self.declaration.clone()
     }
 
     fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
@@ -128,7 +128,7 @@ impl Learner for Foreign {
                 Outcome::Loss(loss) => PyFloat::new(py, loss).into_any(),
                 Outcome::Gradient(gradient) => new_action(py, gradient, dim, self.scalar),
                 Outcome::Function(LossFunction::Linear(vector)) => py
-                    .import("driftwise.learner")?
+                    .import("driftwise.learners.base")?
                     .call_method1("LinearLoss", (new_vector(py, vector, dim),))?,
                 Outcome::Function(LossFunction::Foreign(function)) => {
                     let function: &Py<PyAny> =
@@ -156,11 +156,11 @@ impl Learner for Foreign {
         })
     }
 
-    fn check(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    fn is_native(&self) -> bool {
-        false
+    fn save(&self) -> Result<saved::State> {
+        let reason =
+            "this learner holds one written in Python, which a checkpoint cannot: it runs no code";
+        Err(Error::Type(reason.into()))
     }
 }
+
+impl Capabilities for Foreign {}

@@ -1,8 +1,9 @@
 //! The `driftwise._core` module: conversions to and from Python, and nothing else.
 
-mod build;
+mod arguments;
 mod convert;
 mod foreign;
+mod parts;
 mod player;
 mod probes;
 mod sequences;
@@ -19,7 +20,8 @@ mod _core {
     use super::player::{Player, write_file};
     #[pymodule_export]
     use super::probes::{
-        instruction_set, play_at_random, repeat_stage, tilted_moments, tilted_samples,
+        instruction_set, play_at_random, repeat_stage, retune, tilted_moments, tilted_samples,
+        tunings,
     };
     #[pymodule_export]
     use super::sequences::{Environment, best_cuts};

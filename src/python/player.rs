@@ -8,37 +8,35 @@ use pyo3::exceptions::{PyAttributeError, PyOSError, PyRuntimeError, PyTypeError}
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use super::build::build;
+use super::arguments::variant;
 use super::convert::*;
 use super::foreign::Foreign;
 use super::tickets::{self, Ticket};
-use crate::direction::exp_weights::ExponentialWeights;
+use crate::capabilities::Fact;
 use crate::error::Error;
-use crate::learner::{Fact, Feedback, LossFunction, Outcome, Part};
+use crate::learner::{Declaration, Feedback, LossFunction, Outcome, Part};
 use crate::math::lanes::{Lanes, zeros};
-use crate::recipes::tracker::{self, choose};
+use crate::spec::Spec;
 use crate::{checkpoint, player};
 use pyo3::IntoPyObjectExt;
 
-pub struct Seat {
+/// What a Python learner object holds.
+pub struct Held {
     pub player: player::Player,
     snapshot: bool,
-    /// Whether actions are floats, as a scale learner's are.
-    scalar: bool,
     /// Room for a vector that the user passes.
     vector: Vec<Lanes>,
 }
 
-impl Seat {
+impl Held {
     pub fn new(player: player::Player) -> Self {
-        let scalar = player.learner().fact("wealth").is_some();
-        Self { vector: zeros(player.declaration().dim), player, snapshot: false, scalar }
+        Self { vector: zeros(player.declaration().dim), player, snapshot: false }
     }
 
     #[inline(always)]
     pub fn act<'py>(&mut self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let dim = self.player.declaration().dim;
-        Ok(new_action(py, self.player.act()?, dim, self.scalar))
+        let Declaration { dim, is_scalar, .. } = *self.player.declaration();
+        Ok(new_action(py, self.player.act()?, dim, is_scalar))
     }
 
     #[inline(always)]
@@ -59,13 +57,13 @@ impl Seat {
 #[pyclass(module = "driftwise._core", subclass, frozen, generic)]
 pub struct Player {
     /// Unlocking a mutex would wait for all of a round's arithmetic. This is released by a store.
-    seat: AtomicRefCell<Option<Seat>>,
+    held: AtomicRefCell<Option<Held>>,
 }
 
 impl Player {
     /// Never waits: two callers at once have a race in their own program, and should hear of it.
-    fn with_slot<T>(&self, call: impl FnOnce(&mut Option<Seat>) -> PyResult<T>) -> PyResult<T> {
-        match self.seat.try_borrow_mut() {
+    fn with_slot<T>(&self, call: impl FnOnce(&mut Option<Held>) -> PyResult<T>) -> PyResult<T> {
+        match self.held.try_borrow_mut() {
             Ok(mut slot) => call(&mut slot),
             Err(_) => Err(PyRuntimeError::new_err(
                 "this learner is busy in another call; use it from one thread at a time",
@@ -73,26 +71,26 @@ impl Player {
         }
     }
 
-    pub fn with<T>(&self, call: impl FnOnce(&mut Seat) -> PyResult<T>) -> PyResult<T> {
+    pub fn with<T>(&self, call: impl FnOnce(&mut Held) -> PyResult<T>) -> PyResult<T> {
         self.with_slot(|slot| match slot {
-            Some(seat) => call(seat),
+            Some(held) => call(held),
             None => Err(PyTypeError::new_err("this learner's __init__ has not run")),
         })
     }
 
     /// As [`Self::with`], for a call that changes the learner.
-    pub fn play<T>(&self, call: impl FnOnce(&mut Seat) -> PyResult<T>) -> PyResult<T> {
-        self.with(|seat| match seat.snapshot {
-            false => call(seat),
+    pub fn play<T>(&self, call: impl FnOnce(&mut Held) -> PyResult<T>) -> PyResult<T> {
+        self.with(|held| match held.snapshot {
+            false => call(held),
             true => Err(PyTypeError::new_err(
                 "this is a read-only snapshot of a part; play the learner that holds it",
             )),
         })
     }
 
-    fn sit(&self, seat: Seat) -> PyResult<()> {
+    fn hold(&self, held: Held) -> PyResult<()> {
         self.with_slot(|slot| {
-            *slot = Some(seat);
+            *slot = Some(held);
             Ok(())
         })
     }
@@ -129,10 +127,10 @@ pub fn write_file(py: Python, path: PathBuf, content: &[u8]) -> PyResult<()> {
         .map_err(|error| name_the_file(py, error.into(), &path))
 }
 
-/// Seats the player in an empty learner of its own class, which `blank` makes from the name.
-fn dressed<'py>(blank: &Object<'py>, seat: Seat) -> PyResult<Object<'py>> {
-    let object = blank.call1((seat.player.learner().name(),))?;
-    object.cast::<Player>()?.get().sit(seat)?;
+/// Puts the player in an empty learner of its own class, which `blank` makes from the name.
+fn wrap<'py>(blank: &Object<'py>, held: Held) -> PyResult<Object<'py>> {
+    let object = blank.call1((held.player.learner().name(),))?;
+    object.cast::<Player>()?.get().hold(held)?;
     Ok(object)
 }
 
@@ -141,27 +139,27 @@ impl Player {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs))]
     fn new(_args: &Bound<PyTuple>, _kwargs: Option<&Bound<PyDict>>) -> Self {
-        Self { seat: AtomicRefCell::new(None) }
+        Self { held: AtomicRefCell::new(None) }
     }
 
     /// Return this round's action. Until `update` or `forfeit`, it stays the same.
     fn act<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.play(|seat| seat.act(py))
+        self.play(|held| held.act(py))
     }
 
     /// Learn from the last action: from its loss, or else from the gradient or the loss function,
     /// as `feedback` says.
     fn update(&self, loss: &Object) -> PyResult<()> {
-        self.play(|seat| seat.update(loss))
+        self.play(|held| held.update(loss))
     }
 
     /// Give up on the last action, or on a ticket, whose loss cannot be had. A budget is charged
     /// the worst case.
     #[pyo3(signature = (ticket = None))]
     fn forfeit(&self, ticket: Option<&Object>) -> PyResult<()> {
-        self.play(|seat| match ticket {
-            Some(ticket) => tickets::settle(&mut seat.player, ticket, Outcome::Forfeited),
-            None => Ok(seat.player.update(Outcome::Forfeited)?),
+        self.play(|held| match ticket {
+            Some(ticket) => tickets::settle(&mut held.player, ticket, Outcome::Forfeited),
+            None => Ok(held.player.update(Outcome::Forfeited)?),
         })
     }
 
@@ -176,13 +174,13 @@ impl Player {
         n: Option<&Object>,
         candidates: Option<&Object>,
     ) -> PyResult<Object<'py>> {
-        self.play(|Seat { player, .. }| {
+        self.play(|Held { player, .. }| {
             let first = match (n, candidates) {
                 (None, None) => player.ask(1)?,
                 (Some(n), None) => player.ask(size("n", n)?)?,
                 (None, Some(candidates)) => {
                     let rows = Rows::new("candidates", candidates, player.declaration().dim)?;
-                    player.ask_with(|learner, play| choose(learner, rows.entries(), play))?
+                    player.ask_among(rows.entries())?
                 }
                 _ => return Err(PyTypeError::new_err("give n or candidates, not both")),
             };
@@ -197,34 +195,34 @@ impl Player {
     /// Learn from the loss of a ticket's action, and close the ticket. Its `id` will do for it.
     fn tell(&self, ticket: &Object, loss: &Object) -> PyResult<()> {
         let loss = Outcome::Loss(number("loss", loss)?);
-        self.play(|seat| tickets::settle(&mut seat.player, ticket, loss))
+        self.play(|held| tickets::settle(&mut held.player, ticket, loss))
     }
 
     /// Close a ticket whose action was never played. Its stake is refunded.
     fn cancel(&self, ticket: &Object) -> PyResult<()> {
-        self.play(|seat| tickets::settle(&mut seat.player, ticket, Outcome::Cancelled))
+        self.play(|held| tickets::settle(&mut held.player, ticket, Outcome::Cancelled))
     }
 
     /// The open tickets, oldest first.
     #[getter]
     fn tickets(&self) -> PyResult<Vec<Ticket>> {
-        self.with(|seat| Ok(seat.player.tickets(0).map(Ticket::from).collect()))
+        self.with(|held| Ok(held.player.tickets(0).map(Ticket::from).collect()))
     }
 
     fn _choose(&self, candidates: &Object) -> PyResult<usize> {
-        self.play(|Seat { player, .. }| {
+        self.play(|Held { player, .. }| {
             let rows = Rows::new("candidates", candidates, player.declaration().dim)?;
-            Ok(player.act_with(|learner, play| choose(learner, rows.entries(), play))?)
+            Ok(player.choose(rows.entries())?)
         })
     }
 
     fn _observe(&self, py: Python, actions: &Object, losses: &Object) -> PyResult<()> {
-        self.play(|Seat { player, .. }| {
+        self.play(|Held { player, .. }| {
             let actions = Rows::new("action", actions, player.declaration().dim)?;
             let losses = Rows::new("loss", losses, 1)?;
             let (actions, losses) = (actions.entries(), losses.entries());
-            let (dim, tracker) = (player.declaration().dim, tracker::within(player.lend(0))?);
-            tracker.prepare_for(actions, losses)?;
+            let (dim, observer) = (player.declaration().dim, player.observer()?);
+            observer.admit(actions, losses)?;
             let rows_between_checks = 1 + (1 << 22) / (dim * dim + 100);
             for (actions, losses) in
                 actions.chunks(rows_between_checks * dim).zip(losses.chunks(rows_between_checks))
@@ -233,7 +231,7 @@ impl Player {
                     actions
                         .chunks(dim)
                         .zip(losses)
-                        .for_each(|(action, &loss)| tracker.learn(action, loss))
+                        .for_each(|(action, &loss)| observer.observe(action, loss))
                 });
                 py.check_signals()?;
             }
@@ -243,31 +241,37 @@ impl Player {
 
     /// Return the action without its exploration noise. This changes nothing.
     fn mean<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.with(|seat| {
-            Ok(new_action(py, &seat.player.mean()?, seat.player.declaration().dim, seat.scalar))
+        self.with(|held| {
+            let Declaration { dim, is_scalar, .. } = *held.player.declaration();
+            Ok(new_action(py, &held.player.mean()?, dim, is_scalar))
         })
     }
 
-    #[pyo3(signature = (name, /, **arguments))]
-    fn _build(&self, name: &str, arguments: Option<Bound<PyDict>>) -> PyResult<()> {
-        self.sit(Seat::new(player::Player::new(build(name, &Arguments(arguments))?)))
+    /// Where it looks for the best action: a `Ball`, a `Box`, or `None` if there is no limit.
+    #[getter]
+    fn action_set<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        from_action_set(py, &self.with(|held| Ok(held.player.declaration().action_set.clone()))?)
+    }
+
+    /// Takes the `locals()` of an `__init__` that has only just begun.
+    fn _build(&self, name: &str, arguments: &Bound<PyDict>) -> PyResult<()> {
+        let arguments = arguments.copy()?;
+        arguments.del_item("self")?;
+        let learner = variant::<Spec>(name, &arguments)?.build(&arguments)?;
+        self.hold(Held::new(player::Player::new(learner)))
     }
 
     fn _fact<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Object<'py>> {
-        let fact = self.with(|seat| {
-            let (learner, declaration) = (seat.player.learner(), seat.player.declaration());
+        let fact = self.with(|held| {
+            let (learner, declaration) = (held.player.learner(), held.player.declaration());
             Ok(match name {
-                "dim" => Some(Fact::Count(declaration.dim as u64)),
+                "dim" => Some(Fact::from(declaration.dim as u64)),
                 "feedback" => Some(declaration.feedback.name().into()),
                 "max_norm" => Some(declaration.max_norm.into()),
                 "budget" => Some(declaration.budget.into()),
                 "lipschitz" => Some(declaration.lipschitz.into()),
                 "native" => Some(learner.is_native().into()),
-                "rounds" => (!seat.snapshot).then(|| seat.player.rounds().into()),
-                "second_moment" => learner
-                    .downcast::<ExponentialWeights>()
-                    .map(|weights| weights.second_moment().map(Fact::from))
-                    .transpose()?,
+                "rounds" => (!held.snapshot).then(|| held.player.rounds().into()),
                 _ => learner.find_fact(name),
             })
         })?;
@@ -281,22 +285,22 @@ impl Player {
     fn _snapshots<'py>(&self, blank: &Object<'py>) -> PyResult<Vec<Object<'py>>> {
         let snapshot = |part: Part| match part.downcast::<Foreign>() {
             Some(foreign) => Ok(foreign.object.bind(blank.py()).clone()),
-            None => dressed(blank, Seat { snapshot: true, ..Seat::new(player::Player::new(part)) }),
+            None => wrap(blank, Held { snapshot: true, ..Held::new(player::Player::new(part)) }),
         };
-        self.with(|seat| Ok(seat.player.snapshots()?))?.into_iter().map(snapshot).collect()
+        self.with(|held| Ok(held.player.snapshots()?))?.into_iter().map(snapshot).collect()
     }
 
     fn _encode(&self) -> PyResult<Vec<u8>> {
-        self.with(|seat| Ok(checkpoint::encode(&seat.player)?))
+        self.with(|held| Ok(checkpoint::encode(&held.player)?))
     }
 
     fn _decode(&self, bytes: &[u8]) -> PyResult<()> {
-        self.sit(Seat::new(checkpoint::decode(bytes)?))
+        self.hold(Held::new(checkpoint::decode(bytes)?))
     }
 
     #[staticmethod]
     fn _load<'py>(blank: &Object<'py>, path: PathBuf) -> PyResult<Object<'py>> {
         let loaded = blank.py().detach(|| checkpoint::decode(File::open(&path)?));
-        dressed(blank, Seat::new(loaded.map_err(|error| name_the_file(blank.py(), error, &path))?))
+        wrap(blank, Held::new(loaded.map_err(|error| name_the_file(blank.py(), error, &path))?))
     }
 }

@@ -1,22 +1,30 @@
 //! Ways into the core for the tests and benchmarks. None is public.
 
+use std::collections::BTreeMap;
+
 use numpy::PyArray2;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use serde::Deserialize;
 
-use super::convert::Object;
-use super::player::Player;
+use super::arguments::{read, settings};
+use super::convert::{Object, from_fact};
+use super::player::{Held, Player};
 use super::sequences::Source;
-use crate::direction::exp_weights::ExponentialWeights;
-use crate::direction::exp_weights::round::{self, Turn};
-use crate::error::{DIMS, one_of, within};
+use crate::capabilities::{Fact, fields_of};
+use crate::error::{DIMS, within};
 use crate::learner::Learner;
+use crate::learners::exp_weights::ExponentialWeights;
+use crate::learners::exp_weights::round::{self, Turn};
+use crate::learners::tracker::{Tracker, policy};
 use crate::math::bessel::BesselRatios;
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed};
 use crate::math::tilted_ball::TiltedBall;
 use crate::math::vector::dot;
 use crate::sim::sequence::{Block, block_rows};
+use crate::{filter, player};
 
 #[pyfunction]
 pub fn instruction_set() -> String {
@@ -57,12 +65,20 @@ pub fn tilted_samples(
     Ok(PyArray2::from_vec2(py, &(0..count).map(draw).collect::<Vec<_>>())?)
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Stage {
+    Sample,
+    Solve,
+    Update,
+}
+
 /// Repeats one stage of a round on a copy of an `ExponentialWeights`.
 #[pyfunction]
-pub fn repeat_stage(learner: &Player, stage: &str, times: u64) -> PyResult<()> {
-    let stage = one_of("stage", stage, &[("sample", 0), ("solve", 1), ("update", 2)])?;
+pub fn repeat_stage(learner: &Player, stage: &Object, times: u64) -> PyResult<()> {
+    let stage = read("stage", stage)?;
     let copy =
-        learner.with(|seat| Ok(seat.player.learner().downcast::<ExponentialWeights>().cloned()))?;
+        learner.with(|held| Ok(held.player.learner().downcast::<ExponentialWeights>().cloned()))?;
     let mut copy =
         copy.ok_or_else(|| PyValueError::new_err("learner must be an ExponentialWeights"))?;
     let mut play = vec![Lanes::ZERO; copy.declaration().play_len];
@@ -72,9 +88,9 @@ pub fn repeat_stage(learner: &Player, stage: &str, times: u64) -> PyResult<()> {
         for repeat in 0..times {
             turn[0].loss = if repeat % 2 == 0 { 0.3 } else { -0.3 };
             match stage {
-                0 => round::sample(simd, turn),
-                1 => round::solve(simd, turn),
-                _ => round::learn(simd, turn),
+                Stage::Sample => round::sample(simd, turn),
+                Stage::Solve => round::solve(simd, turn),
+                Stage::Update => round::learn(simd, turn),
             }
         }
     });
@@ -98,4 +114,32 @@ pub fn play_at_random(losses: &Object, rounds: u64) -> PyResult<f64> {
         });
     }
     Ok(total)
+}
+
+/// The constants of the filter bank, and those of `Tracker`'s policy.
+#[pyfunction]
+pub fn tunings(py: Python) -> PyResult<[BTreeMap<String, Object>; 2]> {
+    let [filter, policy] =
+        [fields_of(&filter::Tuning::default()), fields_of(&policy::Tuning::default())].map(
+            |facts| {
+                facts
+                    .into_iter()
+                    .map(|(name, fact)| Ok((name, from_fact(py, Fact::One(fact))?)))
+                    .collect::<PyResult<_>>()
+            },
+        );
+    Ok([filter?, policy?])
+}
+
+/// Starts a `Tracker` afresh, with some of its constants changed.
+#[pyfunction]
+pub fn retune(learner: &Player, filter: &Bound<PyDict>, policy: &Bound<PyDict>) -> PyResult<()> {
+    learner.play(|held| {
+        let tracker = held.player.learner().downcast::<Tracker>();
+        let tracker = tracker.ok_or_else(|| PyValueError::new_err("learner must be a Tracker"))?;
+        let tuned =
+            Tracker::tuned(tracker.settings().clone(), settings(filter)?, settings(policy)?)?;
+        *held = Held::new(player::Player::new(Box::new(tuned)));
+        Ok(())
+    })
 }

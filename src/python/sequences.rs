@@ -5,45 +5,32 @@ use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use serde::Deserialize;
 
+use super::arguments::{read, settings};
 use super::convert::*;
-use crate::error::{DIMS, HORIZONS, one_of, within};
+use crate::error::{DIMS, within};
 use crate::math::lanes::{LANES, flat, flat_mut};
-use crate::sim::environment::{self, Scatter};
+use crate::sim::environment;
 use crate::sim::hindsight;
-use crate::sim::motion::{Jump, Path};
 use crate::sim::sequence::{self, Block, Sequence, block_rows};
 
 #[pyclass(module = "driftwise._core", frozen)]
 pub struct Environment(environment::Environment);
 
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Series {
+    Losses,
+    Comparator,
+    Noise,
+}
+
 #[pymethods]
 impl Environment {
     #[new]
-    #[pyo3(signature = (**arguments))]
-    fn new(arguments: Option<Bound<PyDict>>) -> PyResult<Self> {
-        let given = Arguments(arguments);
-        let dim = within("dim", given.get("dim", size)?, DIMS)?;
-        let (horizon, seed) =
-            (within("horizon", given.get("horizon", count)?, HORIZONS)?, given.seed()?);
-        let times = given.optional("times", text)?.unwrap_or("regular".into());
-        let random = one_of("times", &times, &[("regular", false), ("random", true)])?;
-        let switching = |jump| -> PyResult<_> {
-            Ok(Path::switching(dim, horizon, seed, given.get("switches", count)?, random, jump)?)
-        };
-        let mut scatter = given.optional("tails", number)?.map_or(Scatter::Sphere, Scatter::Tails);
-        let path = match &*given.get("motion", text)? {
-            "walk" => Path::walk(dim, horizon, seed, given.get("pace", number)?)?,
-            "rotation" => Path::rotation(dim, horizon, seed, given.get("turns", number)?)?,
-            "flips" => switching(Jump::Flip)?,
-            "corners" => {
-                scatter = Scatter::Signs;
-                switching(Jump::Corner)?
-            }
-            _ => switching(Jump::Redraw)?,
-        };
-        let (edge, noise) = (given.get("edge", number)?, given.get("noise", number)?);
-        Ok(Self(environment::Environment::new(path, edge, scatter, noise)?))
+    fn new(arguments: &Bound<PyDict>) -> PyResult<Self> {
+        Ok(Self(environment::Environment::new(settings(arguments)?)?))
     }
 
     #[getter]
@@ -73,17 +60,17 @@ impl Environment {
     /// The losses, the comparator or the noise of rounds `start` to `stop`, one a row.
     fn read<'py>(
         &self,
-        what: &str,
+        what: &Object,
         start: &Object<'py>,
         stop: &Object<'py>,
     ) -> PyResult<Object<'py>> {
         let py = start.py();
         let stop = within("stop", count("stop", stop)?, 0..=self.0.horizon())?;
         let start = within("start", count("start", start)?, 0..=stop)?;
-        let (size, pick): (_, fn(&Block, usize) -> &[f64]) = match what {
-            "losses" => (self.0.dim(), |block, row| flat(block.row(row))),
-            "comparator" => (self.0.dim(), |block, row| flat(block.best(row))),
-            _ => (1, |block, row| block.noise.get(row..=row).unwrap_or(&[0.0])),
+        let (size, pick): (_, fn(&Block, usize) -> &[f64]) = match read("what", what)? {
+            Series::Losses => (self.0.dim(), |block, row| flat(block.row(row))),
+            Series::Comparator => (self.0.dim(), |block, row| flat(block.best(row))),
+            Series::Noise => (1, |block, row| block.noise.get(row..=row).unwrap_or(&[0.0])),
         };
         within(
             "the numbers from start to stop",
@@ -151,17 +138,25 @@ impl<'py> Source<'py> {
     }
 }
 
-/// The stretches' first rounds, the number of rounds, the stretches' sums end to end, and the gap.
+/// The stretches' first rounds, the number of rounds, the actions end to end, the loss and the gap.
 #[pyfunction]
 pub fn best_cuts<'py>(
     losses: &Object<'py>,
     switches: &Object<'py>,
-) -> PyResult<(Vec<usize>, u64, Object<'py>, f64)> {
+    set: &Object<'py>,
+) -> PyResult<(Vec<usize>, u64, Object<'py>, f64, f64)> {
     let (py, source, switches) =
         (losses.py(), Source::new("losses", losses)?, size("switches", switches)?);
     let losses = source.sequence();
     let padded = within("dim", losses.dim(), DIMS)?.next_multiple_of(LANES) as u64;
     within("the number of rounds in losses", losses.horizon(), 1..=(1 << 28) / padded)?;
-    let cuts = py.detach(|| hindsight::best_cuts(&*losses, switches))?;
-    Ok((cuts.starts, losses.horizon(), PyArray1::from_vec(py, cuts.sums).into_any(), cuts.gap))
+    let set = action_set("action_set", set, losses.dim())?;
+    let cuts = py.detach(|| hindsight::best_cuts(&*losses, switches, &set))?;
+    Ok((
+        cuts.starts,
+        losses.horizon(),
+        PyArray1::from_vec(py, cuts.actions).into_any(),
+        cuts.loss,
+        cuts.gap,
+    ))
 }

@@ -7,13 +7,16 @@ use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use serde::Deserialize;
 
+use super::arguments::settings;
 use super::convert::*;
 use super::foreign::Foreign;
-use super::player::{Seat, as_native};
+use super::player::{Held, as_native};
 use super::sequences::Source;
+use crate::capabilities::Fact;
 use crate::error::within;
-use crate::learner::{Declaration, Fact};
+use crate::learner::Declaration;
 use crate::math::lanes::*;
 use crate::player::Player;
 use crate::sim::ledger::{Ledger, Round};
@@ -21,6 +24,14 @@ use crate::sim::run::{Run, members, new_ledger};
 
 /// How long a run goes without the GIL before it looks for Ctrl-C and reports progress.
 const PATIENCE: Duration = Duration::from_millis(50);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Span {
+    start: u64,
+    rounds: Option<u64>,
+    threads: usize,
+}
 
 /// Holds the score, so that it outlives whatever stops the run.
 #[pyclass(module = "driftwise._core")]
@@ -39,22 +50,20 @@ impl Simulation {
     }
 
     /// Plays a sequence of loss vectors, and calls `report(done, planned)` now and then.
-    #[pyo3(signature = (learner, report, /, **arguments))]
     fn run<'py>(
         &mut self,
         learner: &Object<'py>,
         report: &Object<'py>,
-        arguments: Option<Bound<'py, PyDict>>,
+        losses: &Object<'py>,
+        comparator: Option<&Object<'py>>,
+        span: &Bound<'py, PyDict>,
     ) -> PyResult<()> {
-        let (py, given) = (learner.py(), Arguments(arguments));
-        let (losses, comparator) =
-            (given.get("losses", Source::new)?, given.optional("comparator", Source::new)?);
+        let (py, losses) = (learner.py(), Source::new("losses", losses)?);
+        let comparator = comparator.map(|given| Source::new("comparator", given)).transpose()?;
         let (losses, comparator) = (losses.sequence(), comparator.as_ref().map(Source::sequence));
-        let (start, threads) = (given.get("start", count)?, given.get("threads", size)?);
-        let end = given
-            .optional("rounds", count)?
-            .map_or(losses.horizon(), |rounds| start.saturating_add(rounds));
-        with_seat(learner, losses.dim(), |Seat { player, .. }| {
+        let Span { start, rounds, threads } = settings(span)?;
+        let end = rounds.map_or(losses.horizon(), |rounds| start.saturating_add(rounds));
+        with_held(learner, losses.dim(), |Held { player, .. }| {
             let mut run = Run::new(player, &*losses, comparator.as_deref(), start..end)?;
             run.use_threads(player, threads);
             let native = player.learner().is_native();
@@ -84,14 +93,14 @@ impl Simulation {
         rounds: &Object,
     ) -> PyResult<()> {
         let (py, start, rounds) = (learner.py(), count("start", start)?, count("rounds", rounds)?);
-        with_seat(learner, 0, |seat| {
-            let dim = seat.player.declaration().dim;
+        with_held(learner, 0, |held| {
+            let dim = held.player.declaration().dim;
             let (mut ledger, mut comparator) =
-                (new_ledger(&seat.player, rounds, false), zeros(dim));
+                (new_ledger(&held.player, rounds, false), zeros(dim));
             let mut reported = Instant::now();
             let ended = (start..start.saturating_add(rounds)).try_for_each(|round| {
                 let (loss, feedback, given, given_loss): (Object, Object, Option<Object>, Object) =
-                    answer.call1((round, seat.act(py)?))?.extract()?;
+                    answer.call1((round, held.act(py)?))?.extract()?;
                 let finite = |name, value| -> PyResult<_> {
                     Ok(within(name, number(name, value)?, -1e280..=1e280)?)
                 };
@@ -101,10 +110,10 @@ impl Simulation {
                     read_vector("comparator", &given, dim, &mut comparator)?;
                     Declaration::default().check_gradient("comparator", &comparator)?;
                 }
-                seat.update(&feedback)?;
+                held.update(&feedback)?;
                 vectorized!(simd => ledger.follow(simd, &comparator));
                 ledger.enter(
-                    Round { loss, expected_loss: 0.0, trace: seat.player.trace() },
+                    Round { loss, expected_loss: 0.0, trace: held.player.trace() },
                     (given_loss, 0.0),
                 );
                 if reported.elapsed() > PATIENCE {
@@ -113,7 +122,7 @@ impl Simulation {
                 }
                 Ok(())
             });
-            self.keep(&seat.player, start, ledger);
+            self.keep(&held.player, start, ledger);
             ended
         })
     }
@@ -163,21 +172,21 @@ impl Simulation {
     fn keep(&mut self, player: &Player, start: u64, ledger: Ledger) {
         let members = members(player.learner()).into_iter();
         let steps = members.map(|member| {
-            ["eta", "guard"].map(|name| member.find_fact(name).unwrap_or(Fact::Absent))
+            ["eta", "guard"].map(|name| member.find_fact(name).unwrap_or(None::<f64>.into()))
         });
         *self = Self { ledger: Some(ledger), start, steps: steps.collect() };
     }
 }
 
-/// A learner written in Python gets a seat for the length of the call.
-fn with_seat(
+/// A learner written in Python is held for the length of the call.
+fn with_held(
     learner: &Object,
     dim: usize,
-    call: impl FnOnce(&mut Seat) -> PyResult<()>,
+    call: impl FnOnce(&mut Held) -> PyResult<()>,
 ) -> PyResult<()> {
     if let Some(native) = as_native(learner)? {
         return native.get().play(call);
     }
     let foreign = Foreign::new("learner", learner, Declaration { dim, ..Declaration::default() })?;
-    call(&mut Seat::new(Player::new(Box::new(foreign))))
+    call(&mut Held::new(Player::new(Box::new(foreign))))
 }

@@ -6,53 +6,57 @@ pub mod grid;
 pub mod parameter_free;
 pub mod tracker;
 
-use std::collections::BTreeMap;
+use serde::Serialize;
 
-use serde::{Deserialize, Serialize};
-
+use crate::capabilities::{Capabilities, Fact, Observe, Trace, fields_of};
+use crate::checkpoint::saved;
 use crate::error::Result;
-use crate::learner::{Declaration, Fact, Learner, Outcome, Part, Trace};
+use crate::learner::{Declaration, Learner, Outcome, Part, exactly};
 use crate::math::lanes::Lanes;
 
 /// An assembly, under the name and with the settings that the user knows it by.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Recipe {
-    name: String,
-    settings: BTreeMap<String, Fact>,
+    label: saved::Recipe,
     assembly: Part,
 }
 
 impl Recipe {
-    fn new<const N: usize>(
-        name: &str,
-        settings: [(&str, Fact); N],
-        assembly: impl Learner,
-    ) -> Self {
-        let settings = settings.map(|(name, fact)| (name.to_owned(), fact)).into();
-        Self { name: name.to_owned(), settings, assembly: Box::new(assembly) }
+    fn new(name: &str, settings: &impl Serialize, assembly: impl Learner) -> Self {
+        let (name, settings) = (name.to_owned(), fields_of(settings));
+        Self {
+            label: saved::Recipe { name, settings, budget: None, lipschitz: None },
+            assembly: Box::new(assembly),
+        }
+    }
+
+    /// Shares of a budget need not add up to it in floating point; the slack covers the gap.
+    fn with_budget(mut self, budget: f64) -> Self {
+        self.label.budget = Some(budget);
+        self
+    }
+
+    fn with_lipschitz(mut self, lipschitz: f64) -> Self {
+        self.label.lipschitz = Some(lipschitz);
+        self
+    }
+
+    pub fn restore(label: saved::Recipe, parts: Vec<Part>) -> Result<Self> {
+        exactly(parts).map(|[assembly]| Self { label, assembly })
     }
 }
 
-#[typetag::serde]
 impl Learner for Recipe {
     fn name(&self) -> &str {
-        &self.name
+        &self.label.name
     }
 
     fn declaration(&self) -> Declaration {
-        let declaration = self.assembly.declaration();
-        let setting = |name| match self.settings.get(name) {
-            Some(&Fact::Number(number)) => Some(number),
-            _ => None,
-        };
+        let own = self.assembly.declaration().passed_on();
         Declaration {
-            // Shares of a budget need not add up to it in floating point; the slack covers the gap.
-            budget: setting("budget").or(declaration.budget),
-            lipschitz: setting("lipschitz")
-                .into_iter()
-                .chain(declaration.lipschitz)
-                .reduce(f64::min),
-            ..declaration
+            budget: self.label.budget.or(own.budget),
+            lipschitz: self.label.lipschitz.into_iter().chain(own.lipschitz).reduce(f64::min),
+            ..own
         }
     }
 
@@ -68,16 +72,14 @@ impl Learner for Recipe {
         self.assembly.mean(out)
     }
 
-    fn fact(&self, name: &str) -> Option<Fact> {
-        self.settings.get(name).cloned()
+    fn save(&self) -> Result<saved::State> {
+        Ok(saved::State::Recipe(self.label.clone()))
     }
+}
 
-    fn check(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    fn trace(&self, play: &[Lanes]) -> Trace {
-        self.assembly.trace(play)
+impl Capabilities for Recipe {
+    fn as_observer(&mut self) -> Option<&mut dyn Observe> {
+        self.assembly.as_observer()
     }
 
     fn parts(&self) -> &[Part] {
@@ -86,5 +88,13 @@ impl Learner for Recipe {
 
     fn parts_mut(&mut self) -> &mut [Part] {
         std::slice::from_mut(&mut self.assembly)
+    }
+
+    fn trace(&self, play: &[Lanes]) -> Trace {
+        self.assembly.trace(play)
+    }
+
+    fn fact(&self, name: &str) -> Option<Fact> {
+        self.label.settings.get(name).cloned().map(Fact::One)
     }
 }

@@ -4,17 +4,55 @@
 //! can be generated alone.
 
 use rand_distr::{ChiSquared, StandardNormal};
+use serde::Deserialize;
 
-use super::motion::{Path, set_signs};
+use super::motion::{Jump, Path, set_signs};
 use super::sequence::{Block, Sequence};
-use crate::error::{Result, within};
+use crate::error::{DIMS, HORIZONS, Result, within};
 use crate::math::lanes::*;
-use crate::math::random::Role;
+use crate::math::random::{Role, Seed};
 use crate::math::vector::{blend, dot, scale};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    dim: usize,
+    horizon: u64,
+    seed: Seed,
+    edge: f64,
+    noise: f64,
+    tails: Option<f64>,
+    motion: Motion,
+    // Each motion reads only its own of these.
+    #[serde(default)]
+    switches: u64,
+    times: Option<Times>,
+    #[serde(default)]
+    pace: f64,
+    #[serde(default)]
+    turns: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Motion {
+    Switches,
+    Flips,
+    Corners,
+    Walk,
+    Rotation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Times {
+    Regular,
+    Random,
+}
 
 /// The distribution of z.
 #[derive(Clone, Copy, Debug)]
-pub enum Scatter {
+enum Scatter {
     Sphere,
     /// Independent signs over sqrt(d).
     Signs,
@@ -32,12 +70,37 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub fn new(path: Path, edge: f64, scatter: Scatter, noise: f64) -> Result<Self> {
-        within("edge", edge, 0.0..=1.0)?;
-        within("noise", noise, 0.0..=1e50)?;
-        if let Scatter::Tails(freedom) = scatter {
-            within("tails", freedom, 1.0..=1e6)?;
-        }
+    pub fn new(settings: Settings) -> Result<Self> {
+        let Settings {
+            dim,
+            horizon,
+            seed,
+            edge,
+            noise,
+            tails,
+            motion,
+            switches,
+            times,
+            pace,
+            turns,
+        } = settings;
+        let (dim, horizon) = (within("dim", dim, DIMS)?, within("horizon", horizon, HORIZONS)?);
+        let switching = |jump| {
+            Path::switching(dim, horizon, seed, switches, times == Some(Times::Random), jump)
+        };
+        let path = match motion {
+            Motion::Switches => switching(Jump::Redraw),
+            Motion::Flips => switching(Jump::Flip),
+            Motion::Corners => switching(Jump::Corner),
+            Motion::Walk => Path::walk(dim, horizon, seed, pace),
+            Motion::Rotation => Path::rotation(dim, horizon, seed, turns),
+        }?;
+        let scatter = match tails {
+            _ if motion == Motion::Corners => Scatter::Signs,
+            Some(freedom) => Scatter::Tails(within("tails", freedom, 1.0..=1e6)?),
+            None => Scatter::Sphere,
+        };
+        let (edge, noise) = (within("edge", edge, 0.0..=1.0)?, within("noise", noise, 0.0..=1e50)?);
         Ok(Self { path, edge, scatter, noise })
     }
 

@@ -1,7 +1,7 @@
 //! The best comparator with at most S switches, in hindsight.
 //!
-//! The best unit vector for a stretch of rounds gains the norm of their summed losses, so the job
-//! is to place the cuts. Dynamic programming does so exactly among a grid of candidates, which on a
+//! The best action for a stretch of rounds depends only on their summed losses, so the job is to
+//! place the cuts. Dynamic programming does so exactly among a grid of candidates, which on a
 //! short run is every round. On a long one each cut is then moved to the best round between its
 //! neighbours. When there are too many switches for that to be quick, neighbouring stretches are
 //! merged greedily in place of the dynamic program.
@@ -13,7 +13,8 @@ use super::sequence::{Block, Sequence, locate};
 use crate::error::Result;
 use crate::learner::Declaration;
 use crate::math::lanes::*;
-use crate::math::vector::{add_scaled, distance, norm};
+use crate::math::vector::{add_scaled, distance};
+use crate::sets::{ActionSet, Bounds};
 
 /// About how many operations the dynamic program may take.
 const EFFORT: usize = 4_000_000_000;
@@ -22,19 +23,55 @@ const MOST_SWEEPS: usize = 8;
 pub struct Cuts {
     /// The first round of each stretch.
     pub starts: Vec<usize>,
-    /// The sum of the losses on each, end to end.
-    pub sums: Vec<f64>,
+    /// The best action on each, end to end.
+    pub actions: Vec<f64>,
+    /// Their total loss.
+    pub loss: f64,
     /// The best comparator gains at most this much more.
     pub gap: f64,
 }
 
 /// Row t is the sum of the first t loss vectors.
-struct Prefixes {
+struct Prefixes<G> {
     rows: Vec<Lanes>,
     width: usize,
+    gains: G,
 }
 
-impl Prefixes {
+/// What the best action in a set gains under the loss vector `to - from`.
+trait Gains {
+    fn between<S: Simd>(&self, simd: S, from: &[Lanes], to: &[Lanes]) -> f64;
+}
+
+struct InBall {
+    radius: f64,
+}
+
+impl Gains for InBall {
+    #[inline(always)]
+    fn between<S: Simd>(&self, simd: S, from: &[Lanes], to: &[Lanes]) -> f64 {
+        self.radius * distance(simd, from, to)
+    }
+}
+
+struct InBox {
+    low: Vec<Lanes>,
+    high: Vec<Lanes>,
+}
+
+impl Gains for InBox {
+    #[inline(always)]
+    fn between<S: Simd>(&self, simd: S, from: &[Lanes], to: &[Lanes]) -> f64 {
+        let mut sum = splat(simd, 0.0);
+        for ((from, to), (low, high)) in from.iter().zip(to).zip(self.low.iter().zip(&self.high)) {
+            let slope = from.load(simd) - to.load(simd);
+            sum += (slope * low.load(simd)).max(slope * high.load(simd));
+        }
+        sum.reduce_sum()
+    }
+}
+
+impl<G: Gains> Prefixes<G> {
     #[inline(always)]
     fn row(&self, round: usize) -> &[Lanes] {
         &self.rows[round * self.width..][..self.width]
@@ -42,73 +79,91 @@ impl Prefixes {
 
     #[inline(always)]
     fn gain<S: Simd>(&self, simd: S, from: usize, to: usize) -> f64 {
-        distance(simd, self.row(from), self.row(to))
+        self.gains.between(simd, self.row(from), self.row(to))
     }
 }
 
-pub fn best_cuts(losses: &dyn Sequence, switches: usize) -> Result<Cuts> {
+pub fn best_cuts(losses: &dyn Sequence, switches: usize, set: &ActionSet) -> Result<Cuts> {
+    match set.bounds() {
+        Some(Bounds { low, high }) => {
+            search(losses, switches, set, InBox { low: padded(low), high: padded(high) })
+        }
+        None => search(losses, switches, set, InBall { radius: set.range(0).1 }),
+    }
+}
+
+fn search(
+    losses: &dyn Sequence,
+    switches: usize,
+    set: &ActionSet,
+    gains: impl Gains,
+) -> Result<Cuts> {
     let (dim, horizon) = (losses.dim(), losses.horizon() as usize);
     let stretches = switches.saturating_add(1).min(horizon);
-    let (prefixes, longest, total_length) = sum_up(losses)?;
+    let (prefixes, widest, most_gain) = sum_up(losses, gains)?;
     let affordable = (EFFORT / (stretches + dim)).isqrt().min(8192).min(horizon);
     let programmed = affordable == horizon || affordable >= 4 * stretches;
     let cells = if programmed { affordable } else { (16 * stretches).min(horizon) };
     let grid: Vec<usize> = (0..=cells).map(|cell| cell * horizon / cells).collect();
 
-    let (cuts, gain) = vectorized!(simd => {
+    let cuts = vectorized!(simd => {
         let mut cuts = match programmed {
             true => program(simd, &prefixes, &grid, stretches),
             false => merge(simd, &prefixes, &grid, stretches),
         };
         refine(simd, &prefixes, &mut cuts);
-        let mut gain = 0.0;
-        for pair in cuts.windows(2) {
-            gain += prefixes.gain(simd, pair[0], pair[1]);
-        }
-        (cuts, gain)
+        cuts
     });
+    let (mut actions, mut loss, mut sum, mut action) = (Vec::new(), 0.0, zeros(dim), zeros(dim));
+    for pair in cuts.windows(2) {
+        sum.copy_from_slice(prefixes.row(pair[1]));
+        vectorized!(simd => {
+            add_scaled(simd, &mut sum, -1.0, prefixes.row(pair[0]));
+            loss += set.best_against(simd, &sum, &mut action);
+        });
+        actions.extend_from_slice(&flat(&action)[..dim]);
+    }
     // Moving a best cut to the nearest candidate puts half a cell's rounds on the wrong side.
     let misplaced = (stretches - 1) * (horizon.div_ceil(cells) / 2);
-    let grid_gap = if programmed { 2.0 * longest * misplaced as f64 } else { f64::INFINITY };
-    let sum = |pair: &[usize]| {
-        let (from, to) = (flat(prefixes.row(pair[0])), flat(prefixes.row(pair[1])));
-        to.iter().zip(from).take(dim).map(|(to, from)| to - from)
-    };
-    Ok(Cuts {
-        sums: cuts.windows(2).flat_map(sum).collect(),
-        starts: cuts[..cuts.len() - 1].to_vec(),
-        gap: grid_gap.min(total_length - gain).max(0.0),
-    })
+    let grid_gap = if programmed { widest * misplaced as f64 } else { f64::INFINITY };
+    let starts = cuts[..cuts.len() - 1].to_vec();
+    Ok(Cuts { starts, actions, loss, gap: grid_gap.min(most_gain + loss).max(0.0) })
 }
 
-/// Also gives the longest loss vector and the sum of their lengths.
-fn sum_up(losses: &dyn Sequence) -> Result<(Prefixes, f64, f64)> {
+/// Also gives the widest gap between two actions' losses in a round, and the gain of the best
+/// action of every round.
+fn sum_up<G: Gains>(losses: &dyn Sequence, gains: G) -> Result<(Prefixes<G>, f64, f64)> {
     let (dim, horizon) = (losses.dim(), losses.horizon());
     let (mut block, mut sum, mut rows) = (Block::new(dim), zeros(dim), zeros(dim));
     rows.reserve_exact(horizon as usize * block.width);
-    let (mut round, mut longest, mut total_length) = (0, 0.0_f64, 0.0);
+    let (mut round, mut widest, mut most_gain, origin) = (0, 0.0_f64, 0.0, zeros(dim));
+    let limits = Declaration::default();
     while round < horizon {
         let (index, filled) = locate(dim, round, horizon);
         losses.fill(index, filled.end, &mut block);
         for row in filled.map(|row| block.row(row)) {
-            if !vectorized!(simd => Declaration::default().admits(simd, row)) {
-                return Err(Declaration::default().refusal(&format!("row {round} of losses"), row));
+            if !vectorized!(simd => limits.admits(simd, row)) {
+                return Err(limits.refusal(&format!("row {round} of losses"), row));
             }
-            let length = vectorized!(simd => {
+            let (gain, worst) = vectorized!(simd => {
                 add_scaled(simd, &mut sum, 1.0, row);
-                norm(simd, row)
+                (gains.between(simd, &origin, row), gains.between(simd, row, &origin))
             });
             rows.extend_from_slice(&sum);
-            (round, longest, total_length) =
-                (round + 1, longest.max(length), total_length + length);
+            (round, widest, most_gain) = (round + 1, widest.max(gain + worst), most_gain + gain);
         }
     }
-    Ok((Prefixes { rows, width: block.width }, longest, total_length))
+    Ok((Prefixes { rows, width: block.width, gains }, widest, most_gain))
 }
 
 /// The best cuts among `grid`, ends included.
 #[inline(always)]
-fn program<S: Simd>(simd: S, prefixes: &Prefixes, grid: &[usize], stretches: usize) -> Vec<usize> {
+fn program<S: Simd>(
+    simd: S,
+    prefixes: &Prefixes<impl Gains>,
+    grid: &[usize],
+    stretches: usize,
+) -> Vec<usize> {
     let none = vec![Lanes([f64::NEG_INFINITY; LANES]); width(grid.len())];
     // best[s][j] is the most that s stretches can gain up to grid[j]. A cut never costs anything.
     let (mut best, mut gains) = (vec![none.clone(); stretches + 1], none);
@@ -142,7 +197,12 @@ fn program<S: Simd>(simd: S, prefixes: &Prefixes, grid: &[usize], stretches: usi
 
 /// Removes, again and again, the cut that is worth least.
 #[inline(always)]
-fn merge<S: Simd>(simd: S, prefixes: &Prefixes, grid: &[usize], stretches: usize) -> Vec<usize> {
+fn merge<S: Simd>(
+    simd: S,
+    prefixes: &Prefixes<impl Gains>,
+    grid: &[usize],
+    stretches: usize,
+) -> Vec<usize> {
     let last = grid.len() - 1;
     let mut neighbours: Vec<_> =
         (0..=last).map(|cut| Some((cut.wrapping_sub(1), cut + 1))).collect();
@@ -170,7 +230,7 @@ fn merge<S: Simd>(simd: S, prefixes: &Prefixes, grid: &[usize], stretches: usize
 }
 
 #[inline(always)]
-fn refine<S: Simd>(simd: S, prefixes: &Prefixes, cuts: &mut [usize]) {
+fn refine<S: Simd>(simd: S, prefixes: &Prefixes<impl Gains>, cuts: &mut [usize]) {
     for _ in 0..MOST_SWEEPS {
         let mut moved = false;
         for index in 1..cuts.len() - 1 {

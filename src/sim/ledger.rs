@@ -1,9 +1,10 @@
 //! The score of a run: losses, regret and the comparator's movement, with thinned curves.
 
-use crate::learner::Trace;
+use crate::capabilities::Trace;
 use crate::math::lanes::*;
 use crate::math::sum::CompensatedSum;
 use crate::math::vector::{add_scaled, distance, dot, norm};
+use crate::sets::ActionSet;
 
 /// Curves have at most this many points, however long the run.
 const CURVE_POINTS: u64 = 1000;
@@ -33,9 +34,25 @@ pub struct Curves {
 pub struct Member {
     pub plays: u64,
     pub wealth: Option<f64>,
+    /// The radius of the ball that its directions lie in, unless they lie in a box.
+    direction_radius: Option<f64>,
     direction_loss: f64,
     comparator_loss: f64,
     loss_vector: Vec<Lanes>,
+}
+
+impl Member {
+    pub fn new(wealth: Option<f64>, directions: &ActionSet) -> Self {
+        let direction_radius = directions.bounds().is_none().then(|| directions.range(0).1);
+        Self {
+            plays: 0,
+            wealth,
+            direction_radius,
+            direction_loss: 0.0,
+            comparator_loss: 0.0,
+            loss_vector: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -44,10 +61,12 @@ pub struct Ledger {
     pub switches: u64,
     pub path_length: f64,
     pub members: Vec<Member>,
-    /// Whether the comparator is the best fixed unit vector in hindsight.
-    hindsight: bool,
+    /// The set, if the comparator is its best fixed action in hindsight.
+    hindsight: Option<ActionSet>,
     comparator: Vec<Lanes>,
     comparator_norm: f64,
+    /// Room for the sum of the losses.
+    loss_vector: Vec<Lanes>,
     loss: CompensatedSum,
     comparator_loss: f64,
     expected_regret: f64,
@@ -57,24 +76,27 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// For a run of `planned` rounds, by members that start with these wealths.
-    pub fn new(dim: usize, planned: u64, wealths: &[Option<f64>], hindsight: bool) -> Self {
-        let member = |&wealth| Member {
-            plays: 0,
-            wealth,
-            direction_loss: 0.0,
-            comparator_loss: 0.0,
-            loss_vector: zeros(if hindsight { dim } else { 0 }),
-        };
+    /// For a run of `planned` rounds.
+    pub fn new(
+        dim: usize,
+        planned: u64,
+        mut members: Vec<Member>,
+        hindsight: Option<ActionSet>,
+    ) -> Self {
+        let comparator_norm = hindsight.as_ref().map_or(0.0, |set| set.radius().unwrap_or(1.0));
+        if hindsight.is_some() {
+            members.iter_mut().for_each(|member| member.loss_vector = zeros(dim));
+        }
         let stride = planned.div_ceil(CURVE_POINTS).max(1);
         Self {
             rounds: 0,
             switches: 0,
             path_length: 0.0,
-            members: wealths.iter().map(member).collect(),
+            members,
             hindsight,
             comparator: zeros(dim),
-            comparator_norm: 0.0,
+            comparator_norm,
+            loss_vector: zeros(dim),
             loss: CompensatedSum::default(),
             comparator_loss: 0.0,
             expected_regret: 0.0,
@@ -124,9 +146,7 @@ impl Ledger {
 
     #[cold]
     fn add_point(&mut self) {
-        if self.hindsight {
-            self.choose_in_hindsight();
-        }
+        self.choose_in_hindsight();
         let regret = self.regret();
         self.curves.rounds.push(self.rounds);
         self.curves.loss.push(self.loss.value());
@@ -139,17 +159,20 @@ impl Ledger {
         }
     }
 
-    /// Takes as comparator the unit vector against the sum of the losses so far.
+    /// Takes as comparator the best action against the sum of the losses so far.
     fn choose_in_hindsight(&mut self) {
+        let Some(set) = &self.hindsight else { return };
         vectorized!(simd => {
-            self.comparator.fill(Lanes::ZERO);
+            self.loss_vector.fill(Lanes::ZERO);
             for member in &self.members {
-                add_scaled(simd, &mut self.comparator, -1.0, &member.loss_vector);
+                add_scaled(simd, &mut self.loss_vector, 1.0, &member.loss_vector);
             }
-            self.comparator_norm = norm(simd, &self.comparator);
-            self.comparator_loss = -self.comparator_norm;
-            for member in &mut self.members {
-                member.comparator_loss = dot(simd, &member.loss_vector, &self.comparator);
+            self.comparator_loss = set.best_against(simd, &self.loss_vector, &mut self.comparator);
+            match &mut self.members[..] {
+                [only] => only.comparator_loss = self.comparator_loss,
+                members => for member in members {
+                    member.comparator_loss = dot(simd, &member.loss_vector, &self.comparator);
+                },
             }
         });
     }
@@ -174,9 +197,11 @@ impl Ledger {
         self.expected_regret
     }
 
-    /// The regret of the member's directions on its own rounds, against the comparator shrunk or
-    /// stretched to fit the unit ball.
+    /// The regret of the member's directions on its own rounds. If they lie in a ball, the
+    /// comparator is shrunk or stretched to fit it.
     pub fn direction_regret(&self, member: &Member) -> f64 {
-        member.direction_loss - member.comparator_loss / self.comparator_norm.max(f64::MIN_POSITIVE)
+        let fitted =
+            |radius| member.comparator_loss / self.comparator_norm.max(f64::MIN_POSITIVE) * radius;
+        member.direction_loss - member.direction_radius.map_or(member.comparator_loss, fitted)
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod environment;
 pub mod hindsight;
+mod interleaved;
 pub mod ledger;
 pub mod motion;
 mod pooled;

@@ -2,12 +2,13 @@
 
 use rayon::prelude::*;
 
+use super::interleaved::{Opponent, Team};
 use super::ledger::Round;
 use super::window::{Place, Window};
+use crate::capabilities::{Capabilities, Trace};
 use crate::combine::UniformSampling;
-use crate::combine::team::{Opponent, Team};
 use crate::error::Result;
-use crate::learner::{Learner, Part, Trace};
+use crate::learner::{Learner, Part};
 use crate::math::lanes::*;
 
 /// One member's rounds, and how they went.
@@ -27,14 +28,14 @@ pub struct Pooled {
 }
 
 /// A team's share of the rounds.
-struct Fixtures<'a> {
+struct TeamRounds<'a> {
     window: &'a Window<'a>,
     /// Each member's places, its rounds so far, and where those belong in the end.
     schedules: Vec<(&'a [Place], Vec<Round>, &'a mut Vec<Round>)>,
     turn: usize,
 }
 
-impl Opponent for Fixtures<'_> {
+impl Opponent for TeamRounds<'_> {
     #[inline(always)]
     fn loss_vector(&self, member: usize) -> &[Lanes] {
         let (block, row) = self.window.at(self.schedules[member].0[self.turn]);
@@ -80,7 +81,7 @@ impl Pooled {
         }
         self.order.clear();
         for &place in &window.places {
-            let member = pool.choose();
+            let member = pool.sample_member();
             self.schedules[member].places.push(place);
             self.order.push(member as u16);
         }
@@ -102,14 +103,14 @@ impl Pooled {
         }
         let play = |(_, members, schedules): (_, Vec<&mut Part>, _)| {
             let mut plays = vec![Lanes::ZERO; members.len() * declaration.play_len];
-            let seated = members
+            let with_plays = members
                 .into_iter()
                 .map(|member| &mut **member)
                 .zip(plays.chunks_mut(declaration.play_len));
-            let mut team = Team::new(seated.collect(), declaration.feedback);
-            let mut fixtures = Fixtures { window, schedules, turn: 0 };
-            vectorized!(simd => fixtures.play(simd, &mut team))?;
-            fixtures.schedules.into_iter().for_each(|(_, rounds, home)| *home = rounds);
+            let mut team = Team::new(with_plays.collect(), declaration.feedback);
+            let mut rounds = TeamRounds { window, schedules, turn: 0 };
+            vectorized!(simd => rounds.play(simd, &mut team))?;
+            rounds.schedules.into_iter().for_each(|(_, rounds, home)| *home = rounds);
             Ok(())
         };
         if threads > 1 {
@@ -130,7 +131,7 @@ impl Pooled {
     }
 }
 
-impl Fixtures<'_> {
+impl TeamRounds<'_> {
     #[inline(always)]
     fn play<S: Simd>(&mut self, simd: S, team: &mut Team) -> Result<()> {
         for count in (1..=self.schedules.len()).rev() {

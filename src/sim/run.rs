@@ -5,23 +5,26 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::ledger::{Ledger, Round};
+use super::ledger::{Ledger, Member, Round};
 use super::pooled::Pooled;
 use super::sequence::{Sequence, block_rows};
 use super::window::Window;
-use crate::combine::UniformSampling;
+use crate::capabilities::Capabilities;
+use crate::combine::{ScaleDirection, UniformSampling};
 use crate::error::{Result, ensure};
-use crate::learner::{Declaration, Fact, Feedback, Learner, Outcome};
+use crate::learner::{Declaration, Feedback, Learner, Outcome};
 use crate::math::lanes::*;
-use crate::math::vector::dot;
+use crate::math::vector::{dot, set_scaled};
 use crate::player::Player;
 use crate::recipes::Recipe;
+use crate::sets::ActionSet;
+
+fn assembly(learner: &dyn Learner) -> &dyn Learner {
+    learner.downcast::<Recipe>().map_or(learner, |recipe| &*recipe.parts()[0])
+}
 
 fn as_pool(learner: &dyn Learner) -> Option<&UniformSampling> {
-    match learner.downcast::<Recipe>() {
-        Some(_) => learner.parts()[0].downcast(),
-        None => learner.downcast(),
-    }
+    assembly(learner).downcast()
 }
 
 fn as_pool_mut(learner: &mut dyn Learner) -> Option<&mut UniformSampling> {
@@ -40,12 +43,22 @@ pub fn members(learner: &dyn Learner) -> Vec<&dyn Learner> {
 }
 
 pub fn new_ledger(player: &Player, planned: u64, hindsight: bool) -> Ledger {
-    let wealth = |member: &&dyn Learner| match member.find_fact("wealth") {
-        Some(Fact::Number(wealth)) => Some(wealth),
-        _ => None,
+    let member = |member: &dyn Learner| {
+        let wealth = member.trace(&vec![Lanes::ZERO; member.declaration().play_len]).wealth;
+        let scaled = assembly(member).downcast::<ScaleDirection>();
+        Member::new(
+            wealth,
+            &scaled.map_or(member, ScaleDirection::direction).declaration().action_set,
+        )
     };
-    let wealths: Vec<_> = members(player.learner()).iter().map(wealth).collect();
-    Ledger::new(player.declaration().dim, planned, &wealths, hindsight)
+    let (Declaration { dim, action_set, .. }, members) =
+        (player.declaration(), members(player.learner()));
+    Ledger::new(
+        *dim,
+        planned,
+        members.into_iter().map(member).collect(),
+        hindsight.then(|| action_set.clone()),
+    )
 }
 
 /// A pool reads this many blocks ahead, so that each member has many rounds to play in a row.
@@ -63,11 +76,38 @@ pub struct Run<'a> {
     threads: usize,
     /// Ours alone, because rayon's global pool hangs in a forked process.
     workers: Option<ThreadPool>,
+    best_action: Option<BestAction>,
     pub ledger: Ledger,
 }
 
+/// An environment knows its best unit vector. This is the best action in any other set.
+struct BestAction {
+    set: ActionSet,
+    loss_vector: Vec<Lanes>,
+    action: Vec<Lanes>,
+}
+
+impl BestAction {
+    fn new(Declaration { dim, action_set, .. }: &Declaration) -> Option<Self> {
+        let is_other = ![ActionSet::Unbounded, ActionSet::UNIT_BALL].contains(action_set);
+        is_other.then(|| Self {
+            set: action_set.clone(),
+            loss_vector: zeros(*dim),
+            action: zeros(*dim),
+        })
+    }
+
+    #[inline(always)]
+    fn follow<S: Simd>(&mut self, simd: S, best_unit: &[Lanes]) -> &[Lanes] {
+        set_scaled(simd, &mut self.loss_vector, -1.0, best_unit);
+        self.set.best_against(simd, &self.loss_vector, &mut self.action);
+        &self.action
+    }
+}
+
 impl<'a> Run<'a> {
-    /// The comparator is the one given, or else the environment's, or else the best in hindsight.
+    /// The comparator is the one given. Or else it is the best action in the learner's set: against
+    /// an environment's expected losses, or in hindsight.
     pub fn new(
         player: &Player,
         losses: &'a dyn Sequence,
@@ -103,6 +143,7 @@ impl<'a> Run<'a> {
             pooled: Pooled::default(),
             threads: 1,
             workers: None,
+            best_action: BestAction::new(player.declaration()),
             ledger: new_ledger(player, rounds.end - rounds.start, hindsight),
             rounds,
         })
@@ -125,7 +166,9 @@ impl<'a> Run<'a> {
     }
 
     fn can_play_out_of_order(&self, player: &Player) -> bool {
-        as_pool(player.learner()).is_some_and(|pool| !pool.can_fail()) && !self.window.is_noisy()
+        as_pool(player.learner())
+            .is_some_and(|pool| !(pool as &dyn Learner).any(|one| one.can_fail))
+            && !self.window.is_noisy()
     }
 
     /// Plays until the end, or for about `patience`. After an error, the player is as it was after
@@ -181,9 +224,18 @@ impl<'a> Run<'a> {
             (dot(simd, block.row(row), given), block.expected_loss(simd, edge, row, given))
         } else if let Some(edge) = edge {
             if index == 0 || row == 0 || block.best_of[row] != block.best_of[row - 1] {
-                self.ledger.follow(simd, block.best(row));
+                match &mut self.best_action {
+                    Some(best) => self.ledger.follow(simd, best.follow(simd, block.best(row))),
+                    None => self.ledger.follow(simd, block.best(row)),
+                }
             }
-            (block.best_losses[row], -edge)
+            match &self.best_action {
+                Some(BestAction { action, .. }) => (
+                    dot(simd, block.row(row), action),
+                    block.expected_loss(simd, Some(edge), row, action),
+                ),
+                None => (block.best_losses[row], -edge),
+            }
         } else {
             self.ledger.remember(simd, round.trace.member, block.row(row));
             (0.0, 0.0)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from driftwise._arrays import Floats
+from driftwise.envs.hindsight import BestComparator
 
 if TYPE_CHECKING:
     from driftwise.envs.gym import BanditEnv
@@ -42,7 +43,7 @@ class Environment(ABC):
 
     @abstractmethod
     def comparator(self, start: int = 0, stop: int | None = None) -> Floats:
-        """Return the unit actions that regret is measured against, one a row."""
+        """Return the actions that regret in the unit ball is measured against, one a row."""
 
     def observation_noise(self, start: int = 0, stop: int | None = None) -> Floats:
         """Return what is added to the observed loss in each of those rounds."""
@@ -66,12 +67,16 @@ class Environment(ABC):
         return BanditEnv(self)
 
     @abstractmethod
-    def _sources(self) -> tuple[Any, Any]:
-        """The losses as the core reads them, and the comparator if the core cannot know it."""
+    def _source(self) -> Any:
+        """The losses as the core reads them."""
 
-    @abstractmethod
+    def _comparator_for(self, learner: object) -> BestComparator | None:
+        """The comparator in that learner's set, if the core cannot find it as it plays."""
+        return None
+
     def _marks(self, most: int) -> list[int]:
-        """`switch_rounds`, unless there are more than `most`."""
+        """The switches that every learner meets, unless there are more than `most`."""
+        return []
 
     def _fingerprint(self) -> str:
         """Equal for two environments only if they give the same results."""

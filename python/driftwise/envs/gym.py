@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
 
 from driftwise._arrays import Floats, finite_array
-from driftwise.envs.base import Environment
+
+if TYPE_CHECKING:
+    from driftwise.envs.base import Environment
 
 _NUMBERS_READ_AT_ONCE = 1 << 14
 

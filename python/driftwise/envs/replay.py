@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from driftwise._arrays import Floats, real_array
 from driftwise._core import whole_number
 from driftwise.envs.base import Environment
-
-if TYPE_CHECKING:
-    from driftwise.metrics import BestComparator
+from driftwise.envs.hindsight import BestComparator, best_in
+from driftwise.sets import ActionSet, Ball, action_set_of
 
 _CHUNK_BYTES = 1 << 20
 
@@ -93,19 +92,27 @@ class Replay(Environment):
 
     @cached_property
     def _best(self) -> BestComparator:
-        from driftwise.metrics import best_comparator
+        return best_in(None, self._rows, self._switches)
 
-        return best_comparator(self._rows, self._switches)
+    @cached_property
+    def _best_in_other_sets(self) -> dict[ActionSet, BestComparator]:
+        return {}
 
     def _chunks(self) -> Iterator[tuple[int, Floats]]:
         step = max(1, _CHUNK_BYTES // (8 * self.dim))
         return ((first, self.losses(first, first + step)) for first in range(0, self.horizon, step))
 
-    def _sources(self) -> tuple[Any, Any]:
-        return self._rows, self._best if self._switches else None
+    def _source(self) -> Any:
+        return self._rows
 
-    def _marks(self, most: int) -> list[int]:
-        return self.switch_rounds() if self._switches <= most else []
+    def _comparator_for(self, learner: object) -> BestComparator | None:
+        if not self._switches:
+            return None
+        if (action_set := action_set_of(learner)) in (None, Ball()):
+            return self._best
+        if action_set not in (known := self._best_in_other_sets):
+            known[action_set] = best_in(action_set, self._rows, self._switches)
+        return known[action_set]
 
     def _fingerprint(self) -> str:
         from hashlib import sha256

@@ -15,7 +15,9 @@ Times = Literal["regular", "random"]
 
 
 class Synthetic(Environment):
-    """Losses `edge * m + (1 - edge) * z`, for a unit vector m that moves. The comparator is -m.
+    """Losses `edge * m + (1 - edge) * z`, for a unit vector m that moves.
+
+    The comparator is the best action against m in the learner's set: in the unit ball, -m.
 
     The noise z is uniform on the unit sphere, so no loss vector is longer than 1. Subclasses share
     these arguments, and show each of theirs as an attribute.
@@ -32,7 +34,7 @@ class Synthetic(Environment):
     """
 
     def _create(self, motion: str, fixed: dict[str, object], /, **arguments: object) -> None:
-        self._native = _core.Environment(motion=motion, **arguments, **fixed)
+        self._native = _core.Environment({"motion": motion} | arguments | fixed)
         # As plain values, so that they print and pickle the same however they were given.
         plain = {name: np.asarray(value).item() for name, value in arguments.items()}
         self._arguments = plain | {"dim": self.dim, "horizon": self.horizon, "seed": self.seed}
@@ -89,8 +91,8 @@ class Synthetic(Environment):
     def _read(self, what: str, start: int, stop: int | None) -> Floats:
         return self._native.read(what, start, self.horizon if stop is None else stop)
 
-    def _sources(self) -> tuple[Any, Any]:
-        return self._native, None
+    def _source(self) -> Any:
+        return self._native
 
     def _marks(self, most: int) -> list[int]:
         return self.switch_rounds() if self._native.switches <= most else []

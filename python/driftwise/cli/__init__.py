@@ -1,0 +1,5 @@
+"""The `driftwise` command."""
+
+from driftwise.cli.commands import main
+
+__all__ = ["main"]

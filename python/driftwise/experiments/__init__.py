@@ -1,0 +1,1 @@
+"""Runs, sweeps and checks, and the tables and pictures of their results."""

@@ -1,0 +1,112 @@
+"""The score of one run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from driftwise._arrays import Floats
+from driftwise._text import number, table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """How one learner of a pool did. In `ParameterFreeBandit`, that is one step size.
+
+    Attributes:
+        eta: Its step size, if it has one.
+        guard: Whether it is guarded, if it can be.
+        plays: The rounds on which it was sampled.
+        log_wealth: The natural logarithm of its final wealth, if it bets.
+        direction_regret: The regret of its directions on its own rounds, against the comparator
+            shrunk or stretched to fit their ball.
+        log_wealth_curve: `log_wealth` at each of the result's `curve_rounds`.
+        direction_regret_curve: `direction_regret` likewise.
+    """
+
+    eta: float | None
+    guard: bool | None
+    plays: int
+    log_wealth: float | None
+    direction_regret: float | None
+    log_wealth_curve: Floats | None
+    direction_regret_curve: Floats | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What `simulate` returns. Curves have at most 1,000 points, the last at the last round.
+
+    Attributes:
+        start: The first round played.
+        rounds: How many were played.
+        total_loss: The sum of the learner's losses.
+        regret: `total_loss` minus the comparator's, if there is one. An unconstrained learner can
+            outgrow the comparator, and then its regret is hugely negative.
+        expected_regret: The same with each loss vector replaced by its expectation, if the
+            environment knows that.
+        switches: How many times the comparator changed.
+        path_length: How far it moved in all.
+        curve_rounds: The number of rounds played at each point of the curves.
+        loss_curve: `total_loss` so far.
+        regret_curve: `regret` so far.
+        expected_regret_curve: `expected_regret` so far.
+        members: The learners of the outermost pool, or else the learner alone.
+        switch_rounds: Where the environment switched, if that is seldom enough to draw.
+    """
+
+    start: int
+    rounds: int
+    total_loss: float
+    regret: float | None
+    expected_regret: float | None
+    switches: int
+    path_length: float
+    curve_rounds: np.ndarray[Any, np.dtype[np.int64]]
+    loss_curve: Floats
+    regret_curve: Floats | None
+    expected_regret_curve: Floats | None
+    members: tuple[Member, ...]
+    switch_rounds: tuple[int, ...]
+
+    def plot(self, path: str | PathLike[str] | None = None) -> Figure:
+        """Draw the run, and save the picture if given a path. Needs matplotlib."""
+        from driftwise.experiments._plots import plot_result
+
+        return plot_result(self, path)
+
+    def summary(self) -> str:
+        """Return the totals and, for a pool, a line for each member."""
+        totals = [
+            ("rounds", f"{self.rounds:,}"),
+            ("total loss", number(self.total_loss)),
+            ("regret", number(self.regret)),
+            ("comparator switches", f"{self.switches:,}"),
+            ("comparator path length", number(self.path_length)),
+        ]
+        if len(self.members) == 1:
+            return table(totals, left=1)
+        rows = [("step size", "guard", "plays", "log-wealth", "direction regret")] + [
+            (
+                number(member.eta),
+                {True: "yes", False: "no", None: "-"}[member.guard],
+                f"{member.plays:,}",
+                number(member.log_wealth),
+                number(member.direction_regret),
+            )
+            for member in self.members
+        ]
+        return f"{table(totals, left=1)}\n\n{table(rows)}"
+
+    def __str__(self) -> str:
+        return self.summary()
+
+    def __repr__(self) -> str:
+        loss, regret = number(self.total_loss), number(self.regret)
+        return f"<Result of {self.rounds:,} rounds: total loss {loss}, regret {regret}>"

@@ -1,0 +1,52 @@
+"""One run of a sweep, and the scale on which runs are compared."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from driftwise._arrays import Floats
+
+UNCONSTRAINED = "unconstrained"
+
+
+@dataclass(frozen=True)
+class Run:
+    """One learner on one environment for one seed.
+
+    Attributes:
+        key: Equal for two runs only if they must give the same result. Empty if that is unknown.
+        game: The learner's action set, and its feedback if that is not bandit.
+        reason: Why the status is not `"ok"`. The numbers are then `None`.
+    """
+
+    learner: str
+    env: str
+    seed: int
+    key: str
+    game: str | None = None
+    status: Literal["ok", "not applicable", "failed"] = "ok"
+    reason: str | None = None
+    regret: float | None = None
+    expected_regret: float | None = None
+    total_loss: float | None = None
+    curve_rounds: tuple[int, ...] = ()
+    regret_curve: tuple[float, ...] = ()
+    switch_rounds: tuple[int, ...] = ()
+
+    def _to_line(self) -> str:
+        import json
+
+        return json.dumps(vars(self))
+
+
+def signed_log(values: Any) -> Floats:
+    logs: Floats = np.sign(values) * np.log10(1 + np.abs(values))
+    return logs
+
+
+def needs_logarithm(game: str, by_learner: dict[str, list[Run]]) -> bool:
+    largest = max(abs(run.regret or 0) for runs in by_learner.values() for run in runs)
+    return game.startswith(UNCONSTRAINED) or largest > 1e9

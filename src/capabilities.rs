@@ -1,0 +1,121 @@
+//! What only some learners can do. Every method has a default, so a plain learner needs no more
+//! than `impl Capabilities for Mine {}`.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::checkpoint::saved::Setting;
+use crate::error::Result;
+use crate::learner::Part;
+use crate::math::lanes::Lanes;
+
+pub trait Capabilities {
+    fn as_chooser(&mut self) -> Option<&mut dyn Choose> {
+        None
+    }
+
+    fn as_observer(&mut self) -> Option<&mut dyn Observe> {
+        None
+    }
+
+    /// For combiners: the learners that it is made of.
+    fn parts(&self) -> &[Part] {
+        &[]
+    }
+
+    fn parts_mut(&mut self) -> &mut [Part] {
+        &mut []
+    }
+
+    /// For combiners: each part that had a hand in the play, and the lane where its own play starts.
+    fn plays_of_parts(&self, _play: &[Lanes]) -> Vec<(usize, usize)> {
+        (0..self.parts().len()).map(|part| (part, 0)).collect()
+    }
+
+    /// For bettors: until further notice, each play is to bet as one of `count` that share a stake.
+    fn split_stake(&mut self, count: f64) {
+        self.parts_mut().iter_mut().for_each(|part| part.split_stake(count));
+    }
+
+    /// For reports on a run.
+    fn trace(&self, _play: &[Lanes]) -> Trace {
+        Trace::default()
+    }
+
+    /// For users to read: the setting or piece of state with that name.
+    fn fact(&self, _name: &str) -> Option<Fact> {
+        None
+    }
+}
+
+/// Plays one of the candidates that it is offered.
+pub trait Choose {
+    /// Writes the play of one of the rows, which lie end to end, and returns its index.
+    fn choose(&mut self, candidates: &[f64], play: &mut [Lanes]) -> Result<usize>;
+}
+
+/// Learns from actions that it did not choose.
+pub trait Observe: Send {
+    /// Checks a whole log, whose actions lie end to end, before any of it is learned.
+    fn admit(&mut self, actions: &[f64], losses: &[f64]) -> Result<()>;
+
+    /// Learns from one row of a log that it has admitted.
+    fn observe(&mut self, action: &[f64], loss: f64);
+}
+
+/// Who made a play and at what scale.
+#[derive(Clone, Copy, Debug)]
+pub struct Trace {
+    /// The member of the outermost pool.
+    pub member: usize,
+    /// The action over the direction.
+    pub scale: f64,
+    /// That member's wealth now.
+    pub wealth: Option<f64>,
+}
+
+impl Default for Trace {
+    fn default() -> Self {
+        Self { member: 0, scale: 1.0, wealth: None }
+    }
+}
+
+/// A setting or a piece of state, as users read it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fact {
+    One(Setting),
+    Vector(Vec<f64>),
+    Matrix(Vec<Vec<f64>>),
+}
+
+/// The fields of a learner's settings, by name.
+pub fn fields_of(settings: &impl Serialize) -> BTreeMap<String, Setting> {
+    let mut bytes = Vec::with_capacity(256);
+    rmp_serde::encode::write_named(&mut bytes, settings).expect("settings are plain data");
+    rmp_serde::from_slice(&bytes).expect("each field is one value")
+}
+
+macro_rules! facts_from {
+    ($($type:ty => $make:expr),+) => {$(
+        impl From<$type> for Fact {
+            fn from(value: $type) -> Self {
+                $make(value)
+            }
+        }
+    )+};
+}
+facts_from!(
+    bool => |flag| Self::One(Setting::Flag(flag)),
+    u64 => |count| Self::One(Setting::Count(count)),
+    f64 => |number| Self::One(Setting::Number(number)),
+    &str => |text: &str| Self::One(Setting::Text(text.to_owned())),
+    Vec<f64> => Self::Vector,
+    Vec<Vec<f64>> => Self::Matrix
+);
+
+impl<T: Into<Fact>> From<Option<T>> for Fact {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::One(Setting::Absent), Into::into)
+    }
+}

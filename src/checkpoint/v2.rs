@@ -1,0 +1,349 @@
+//! The saved types of format version 2.
+//!
+//! They are plain data in the problem's own terms: no vector is padded, and no type is another
+//! crate's. Once released, a change to any field needs a new version and a migration. A new kind
+//! of [`State`] does not.
+
+use std::collections::BTreeMap;
+
+use serde::de::{self, Deserializer, Visitor};
+use serde::{Deserialize, Serialize};
+
+macro_rules! saved {
+    ($($item:item)+) => {$(
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        $item
+    )+};
+}
+
+saved! {
+    pub struct Player {
+        pub learner: Learner,
+        pub rounds: u64,
+        pub pending: Option<Play>,
+        pub tickets: Tickets,
+    }
+
+    pub struct Tickets {
+        pub open: Vec<Ticket>,
+        pub issued: u64,
+    }
+
+    pub struct Ticket {
+        pub id: u64,
+        pub play: Play,
+        /// Which candidate it chose, if it was given any.
+        pub choice: Option<usize>,
+    }
+
+    pub struct Play {
+        pub action: Vec<f64>,
+        /// What the learner needs once the loss is known.
+        pub notes: Vec<f64>,
+        /// The plays of the parts that had a hand in it.
+        pub parts: Vec<Play>,
+    }
+
+    pub struct Learner {
+        pub state: State,
+        pub parts: Vec<Learner>,
+    }
+
+    pub enum State {
+        Bettor(Bettor),
+        ExponentialWeights(ExponentialWeights),
+        GradientDescent(GradientDescent),
+        PerturbedGradient(PerturbedGradient),
+        Tracker(Box<Tracker>),
+        ScaleDirection,
+        IterateAdding,
+        UniformSampling(UniformSampling),
+        Recipe(Recipe),
+        Ader(Ader),
+        BanditOverBandit(BanditOverBandit),
+        Corral(Corral),
+        DynamicMirror(DynamicMirror),
+        Exp3S(Exp3S),
+        MirrorDescent(MirrorDescent),
+        OnePoint(OnePoint),
+        Scrible(Scrible),
+        Thompson(Thompson),
+    }
+
+    pub struct Stream {
+        pub seed: u64,
+        /// Whether a user chose the seed.
+        pub chosen: bool,
+        /// A hash of its place in the tree of learners.
+        pub path: u64,
+        pub role: u64,
+        /// The words of Xoshiro256++, as its authors order them: of one for single draws, and of
+        /// eight for normal vectors.
+        pub single: [u64; 4],
+        pub normals: Box<[[u64; 4]; 8]>,
+    }
+
+    pub struct Recipe {
+        pub name: String,
+        /// Only to be shown.
+        pub settings: BTreeMap<String, Setting>,
+        pub budget: Option<f64>,
+        pub lipschitz: Option<f64>,
+    }
+
+    pub struct UniformSampling {
+        pub weights: Vec<f64>,
+        pub stream: Stream,
+    }
+
+    pub struct Bettor {
+        pub rule: Rule,
+        pub budget: f64,
+        pub lipschitz: f64,
+        pub max_norm: f64,
+        pub one_sided: bool,
+        pub wealth: f64,
+        pub cash: f64,
+        pub reserved: f64,
+        pub open: u64,
+        pub settled: u64,
+    }
+
+    pub enum Rule {
+        Kt { winnings: f64, rounds: f64 },
+        Ons { fraction: f64, curvature: f64 },
+        FreeGrad { winnings: f64, squares: f64 },
+    }
+
+    pub struct ExponentialWeights {
+        pub settings: WeightsSettings,
+        pub mixture: Mixture,
+        pub stream: Stream,
+        pub updates: u64,
+    }
+
+    pub struct WeightsSettings {
+        pub dim: usize,
+        pub eta: f64,
+        pub share: Option<f64>,
+        pub max_components: Option<usize>,
+        pub guard: bool,
+        pub lipschitz: f64,
+    }
+
+    pub struct Mixture {
+        pub components: Vec<Component>,
+        pub total: f64,
+        /// The tilts' products, and the rounds since they were last rebuilt.
+        pub gram: Option<(Vec<Vec<f64>>, u32)>,
+    }
+
+    pub struct Component {
+        pub birth: u64,
+        pub weight: f64,
+        pub log_weight: f64,
+        pub tilt: Vec<f64>,
+    }
+
+    pub struct GradientDescent {
+        pub eta: Option<f64>,
+        pub radius: f64,
+        pub point: Vec<f64>,
+        pub squares: f64,
+    }
+
+    pub struct PerturbedGradient {
+        pub eta: f64,
+        pub centre: Vec<f64>,
+        pub stream: Stream,
+    }
+
+    pub struct Tracker {
+        pub dim: usize,
+        pub radius: f64,
+        pub bounds: Option<(Vec<f64>, Vec<f64>)>,
+        pub offset: bool,
+        pub lipschitz: Option<f64>,
+        pub units: Vec<Unit>,
+        pub bank: FilterBank,
+        pub stream: Stream,
+    }
+
+    pub struct Unit {
+        pub centre: f64,
+        pub count: f64,
+        pub mean_square: f64,
+    }
+
+    pub struct FilterBank {
+        pub filters: Vec<Filter>,
+        pub scales: Scales,
+        pub shape: Vec<f64>,
+        pub origin: f64,
+        pub rounds: u64,
+        pub births: u64,
+        pub latest_birth: u64,
+    }
+
+    #[derive(Copy)]
+    pub enum Change {
+        Restart,
+        Jump,
+        Drift,
+        Wander,
+    }
+
+    pub struct Filter {
+        pub change: Change,
+        pub weight: f64,
+        pub drift: f64,
+        pub wander: f64,
+        pub born: f64,
+        pub stretches: f64,
+        pub elapsed: f64,
+        /// Any offset comes last.
+        pub mean: Vec<f64>,
+        /// The lower triangle, row by row.
+        pub covariance: Vec<f64>,
+    }
+
+    pub struct Scales {
+        pub signal: f64,
+        pub noise: f64,
+        pub change: f64,
+        pub last_loss: f64,
+        pub ties: f64,
+        pub feature_square: f64,
+        pub count: f64,
+        pub trend: f64,
+        pub streak: f64,
+        pub mildest: f64,
+    }
+
+    pub struct Ader {
+        pub experts: Vec<GradientDescent>,
+        pub weights: Vec<f64>,
+        pub rate: f64,
+    }
+
+    pub struct Arms {
+        pub weights: Vec<f64>,
+        pub exploration: f64,
+        pub share: f64,
+    }
+
+    pub struct BanditOverBandit {
+        pub choices: Vec<WeightsSettings>,
+        pub arms: Arms,
+        pub block_length: u64,
+        /// The present block's choice, the probability that it had, and its rounds and loss so far.
+        pub arm: usize,
+        pub probability: f64,
+        pub rounds: u64,
+        pub loss: f64,
+        pub stream: Stream,
+    }
+
+    pub struct Corral {
+        /// Each member's weight, rate and threshold.
+        pub standings: Vec<[f64; 3]>,
+        pub horizon: f64,
+        pub loss_range: f64,
+        pub stream: Stream,
+    }
+
+    pub struct DynamicMirror {
+        pub horizon: f64,
+        pub lipschitz: f64,
+        pub unit: f64,
+        pub max_norm: f64,
+        /// Each step size, with its dual vector.
+        pub duals: Vec<(f64, Vec<f64>)>,
+        pub sum: Vec<f64>,
+    }
+
+    pub struct Exp3S {
+        pub arms: Arms,
+        pub lipschitz: f64,
+        pub stream: Stream,
+    }
+
+    pub struct MirrorDescent {
+        pub eta: f64,
+        pub margin: f64,
+        pub dual: Vec<f64>,
+        pub stream: Stream,
+    }
+
+    pub struct OnePoint {
+        pub perturbation: Perturbation,
+        pub stream: Stream,
+    }
+
+    pub enum Perturbation {
+        Sphere { radius: f64 },
+        Axes { floor: f64 },
+    }
+
+    pub struct Scrible {
+        pub eta: f64,
+        pub dual: Vec<f64>,
+        pub stream: Stream,
+    }
+
+    pub struct Thompson {
+        pub discount: f64,
+        pub noise: f64,
+        pub mean: Vec<f64>,
+        /// The columns of the covariance's square root.
+        pub root: Vec<Vec<f64>>,
+        pub stream: Stream,
+    }
+}
+
+/// Saved as the bare value.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Setting {
+    Absent,
+    Flag(bool),
+    Count(u64),
+    Number(f64),
+    Text(String),
+}
+
+/// The derived one would try each variant in turn, and double the time to make a small learner.
+impl<'de> Deserialize<'de> for Setting {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::Absent)
+    }
+}
+
+impl Visitor<'_> for Setting {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a setting")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Self, E> {
+        Ok(Self::Absent)
+    }
+
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<Self, E> {
+        Ok(Self::Flag(flag))
+    }
+
+    fn visit_u64<E: de::Error>(self, count: u64) -> Result<Self, E> {
+        Ok(Self::Count(count))
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Self, E> {
+        Ok(Self::Number(number))
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self, E> {
+        Ok(Self::Text(text.to_owned()))
+    }
+}

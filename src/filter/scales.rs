@@ -1,0 +1,200 @@
+//! How large the signal and the noise are, learned from the losses alone.
+//!
+//! All the filters share these. With a noise level each, they would compete on it, and on losses
+//! that are mostly zero the one that expects nothing at all would win.
+
+use super::Tuning;
+use crate::checkpoint::saved;
+use crate::error::{Result, ensure};
+use crate::math::{larger, smaller};
+
+/// No variance is smaller, so that all can be divided by.
+const LEAST_VARIANCE: f64 = 1e-220;
+
+#[derive(Clone, Debug)]
+pub struct Scales {
+    /// The variance of a fresh theta along one unit of the prior's shape.
+    pub signal: f64,
+    pub noise: f64,
+    /// A running median of the change from one loss to the next, ties left out. Zero until the
+    /// losses have shown any scale.
+    change: f64,
+    last_loss: f64,
+    /// The recent fraction of losses that equalled the one before.
+    ties: f64,
+    /// The usual variance of a fresh theta's loss, over `signal`.
+    feature_square: f64,
+    /// The rounds that `noise` averages.
+    count: f64,
+    /// Consecutive changes above that median or, if negative, below it.
+    trend: f64,
+    /// Consecutive rounds that were far louder than expected.
+    streak: f64,
+    /// The least squared residual among them.
+    mildest: f64,
+}
+
+impl Default for Scales {
+    fn default() -> Self {
+        Self {
+            signal: 1.0,
+            noise: 1.0,
+            change: 0.0,
+            last_loss: 0.0,
+            ties: 0.0,
+            feature_square: 1.0,
+            count: 0.0,
+            trend: 0.0,
+            streak: 0.0,
+            mildest: 0.0,
+        }
+    }
+}
+
+impl Scales {
+    pub fn are_known(&self) -> bool {
+        self.change > 0.0
+    }
+
+    pub fn save(&self) -> saved::Scales {
+        let Self {
+            signal,
+            noise,
+            change,
+            last_loss,
+            ties,
+            feature_square,
+            count,
+            trend,
+            streak,
+            mildest,
+        } = *self;
+        saved::Scales {
+            signal,
+            noise,
+            change,
+            last_loss,
+            ties,
+            feature_square,
+            count,
+            trend,
+            streak,
+            mildest,
+        }
+    }
+
+    pub fn restore(saved: &saved::Scales) -> Result<Self> {
+        let saved::Scales {
+            signal,
+            noise,
+            change,
+            last_loss,
+            ties,
+            feature_square,
+            count,
+            trend,
+            streak,
+            mildest,
+        } = *saved;
+        let positive = [signal, noise, feature_square].iter().all(|&variance| variance > 0.0);
+        let finite =
+            [signal, noise, change, last_loss, ties, feature_square, count, trend, streak, mildest]
+                .iter()
+                .all(|one| one.is_finite());
+        ensure!(positive && finite, "the scales are out of range");
+        Ok(Self {
+            signal,
+            noise,
+            change,
+            last_loss,
+            ties,
+            feature_square,
+            count,
+            trend,
+            streak,
+            mildest,
+        })
+    }
+
+    #[inline(always)]
+    pub fn signal_to_noise(&self) -> f64 {
+        self.signal * self.feature_square / self.noise
+    }
+
+    #[inline(always)]
+    pub fn note_features(&mut self, tuning: &Tuning, feature_square: f64, rounds: u64) {
+        let weight = 1.0 / smaller(rounds as f64, tuning.signal_memory);
+        self.feature_square =
+            self.feature_square * (1.0 - weight) + larger(feature_square, 1e-2) * weight;
+    }
+
+    /// Takes the changes between losses to be mostly noise.
+    pub fn blame_noise(&mut self) {
+        self.noise = larger(self.noise, 0.5 * self.change * self.change);
+    }
+
+    /// Starts again, from one squared residual.
+    pub fn reset(&mut self, square: f64) {
+        self.noise = larger(square, LEAST_VARIANCE);
+        self.signal = larger(self.noise / self.feature_square, LEAST_VARIANCE);
+        self.change = self.noise.sqrt();
+        (self.count, self.streak) = (1.0, 0.0);
+    }
+
+    /// A residual beyond this is an outlier, if it is also many deviations out. Rare events among
+    /// tied losses, such as clicks, stay inside.
+    #[inline(always)]
+    pub fn usual_square(&self, tuning: &Tuning) -> f64 {
+        tuning.usual_change * self.change * self.change
+    }
+
+    /// Whether a squared residual is that of a rare event among tied losses.
+    #[inline(always)]
+    pub fn is_rare_event(&self, tuning: &Tuning, square: f64, expected: f64) -> bool {
+        self.ties > tuning.many_ties
+            && (tuning.rare_event * expected..self.usual_square(tuning)).contains(&square)
+    }
+
+    /// `square` and `expected` are the mixture's squared residual and its predicted value.
+    /// Returns whether the losses have grown out of all proportion.
+    #[inline(always)]
+    pub fn watch(&mut self, tuning: &Tuning, loss: f64, square: f64, expected: f64) -> bool {
+        let change = (loss - self.last_loss).abs();
+        self.last_loss = loss;
+        self.ties += (f64::from(u8::from(change == 0.0)) - self.ties) * 0.05;
+        if change > 0.0 {
+            let side = 1.0_f64.copysign(change - self.change);
+            self.trend = larger(self.trend * side, 0.0) * side + side;
+            // A long run on one side means that the median is far off, so the steps grow.
+            let step = 1.0 + larger(0.05 * larger(self.trend.abs() - 4.0, 1.0), 1.0 / self.count);
+            self.change =
+                (self.change * if side > 0.0 { step } else { 1.0 / step }).clamp(1e-110, 1e101);
+        }
+        let loud = square > tuning.loud * expected;
+        self.mildest = if self.streak > 0.0 { smaller(self.mildest, square) } else { square };
+        self.streak = if loud { self.streak + 1.0 } else { 0.0 };
+        let grown = self.streak >= tuning.loud_streak;
+        if grown {
+            self.reset(self.mildest);
+        }
+        grown
+    }
+
+    /// `surprise` is a squared residual over its variance, and `signal` the filters' own estimate.
+    #[inline(always)]
+    pub fn learn(&mut self, tuning: &Tuning, surprise: f64, signal: f64) {
+        self.count = smaller(self.count + 1.0, tuning.noise_memory);
+        self.noise += self.noise * (surprise - 1.0) * (1.0 / self.count);
+        self.signal += (signal - self.signal) * (1.0 / smaller(self.count, tuning.signal_memory));
+        // An average is slow to fall by orders of magnitude, so both have a ceiling that is not.
+        (self.noise, self.signal) =
+            (smaller(self.noise, self.usual_square(tuning)), smaller(self.signal, 10.0 * signal));
+        self.signal = larger(
+            larger(self.signal, tuning.least_signal * self.noise / self.feature_square),
+            LEAST_VARIANCE,
+        );
+        // Without this floor, covariances would shrink into their own rounding errors.
+        self.noise =
+            larger(larger(self.noise, 1e-9 * self.signal * self.feature_square), LEAST_VARIANCE);
+    }
+}
