@@ -33,6 +33,8 @@ bench: .venv/with-bench
 	$(BIN)/python benches/tracker_speed.py
 	$(BIN)/python benches/tracker_regret.py --peer
 	$(BIN)/python benches/tracker_contextual.py
+	$(BIN)/python benches/tracker_feedback.py
+	$(BIN)/python benches/tracker_velocity.py
 	$(BIN)/python benches/rate.py docs/rate.png
 
 comparison: .venv/with-plot

@@ -10,7 +10,7 @@ from problems import OTHERS, STANDARD, regret
 
 import driftwise as dw
 
-SEEDS = 20
+SEEDS = 60
 
 
 def ours(problem, **options):
@@ -36,13 +36,12 @@ def against_peer(problem):
 
 
 if __name__ == "__main__":
-    print(f"{'':20} {'regret':>12} {'target':>7} {'with an offset':>15}")
-    for name, (problem, target) in STANDARD.items():
-        mean, error = ours(problem)
-        shifted, _ = ours(replace(problem, added="offset"), offset=True)
-        print(
-            f"{name:20} {mean:6.0f} +-{error:3.0f} {target:7} {shifted / mean:14.2f}x", flush=True
-        )
+    print(f"{'':20} {'regret':>12} {'over offset=False':>18} {'with a baseline':>16}")
+    for name, (problem, _) in STANDARD.items():
+        (mean, error), (told, _) = ours(problem), ours(problem, offset=False)
+        shifted, _ = ours(replace(problem, added="offset"))
+        ratios = f"{mean / told:17.2f}x {shifted / told:15.2f}x"
+        print(f"{name:20} {mean:6.0f} +-{error:3.0f} {ratios}", flush=True)
     if "--peer" in sys.argv:
         print(f"\n{'':36} {'Tracker':>8} {'tuned river':>12}")
         for name, problem in OTHERS.items():

@@ -14,8 +14,7 @@ VISITORS, DELAY = 20_000, 50
 rng = np.random.default_rng(0)
 seasons = {"sales": [0.4, 0.1, -0.08, 0.0], "gifts": [0.0, -0.05, 0.15, 0.1]}
 
-# offset=True stands for the base rate of purchases, which no offer changes.
-shop = dw.Tracker(len(FEATURES), offset=True, seed=0)
+shop = dw.Tracker(len(FEATURES), seed=0)
 waiting = deque()
 for season, taste in seasons.items():
     sold = at_random = at_best = 0.0

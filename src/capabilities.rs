@@ -51,14 +51,17 @@ pub trait Capabilities {
 
 /// Plays one of the candidates that it is offered.
 pub trait Choose {
-    /// Writes the play of one of the rows, which lie end to end, and returns its index.
-    fn choose(&mut self, candidates: &[f64], play: &mut [Lanes]) -> Result<usize>;
+    /// Checks candidates, which lie end to end, and takes note of them.
+    fn offer(&mut self, candidates: &[f64]) -> Result<()>;
+
+    /// Writes the play of one of the rows just offered, and returns its index.
+    fn choose(&mut self, candidates: &[f64], play: &mut [Lanes]) -> usize;
 }
 
 /// Learns from actions that it did not choose.
 pub trait Observe: Send {
     /// Checks a whole log, whose actions lie end to end, before any of it is learned.
-    fn admit(&mut self, actions: &[f64], losses: &[f64]) -> Result<()>;
+    fn admit(&self, actions: &[f64], losses: &[f64]) -> Result<()>;
 
     /// Learns from one row of a log that it has admitted.
     fn observe(&mut self, action: &[f64], loss: f64);

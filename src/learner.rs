@@ -15,7 +15,7 @@ use crate::capabilities::{Capabilities, Fact};
 use crate::checkpoint::saved;
 use crate::error::{DIMS, Result, ensure, within};
 use crate::math::lanes::{LANES, Lanes, padded, width};
-use crate::math::random::Stream;
+use crate::math::random::{Seed, Stream};
 use crate::sets::ActionSet;
 
 /// A loss may pass `lipschitz * |action|` by this factor, to allow for the user's rounding.
@@ -179,6 +179,16 @@ impl dyn Learner {
     /// The fact of that name, from this learner or else from the first part that has it.
     pub fn find_fact(&self, name: &str) -> Option<Fact> {
         self.fact(name).or_else(|| self.parts().iter().find_map(|part| part.find_fact(name)))
+    }
+
+    /// Starts every stream within it afresh from that seed.
+    pub fn reseed(&mut self, seed: Seed) {
+        if let Some(stream) = self.stream_mut() {
+            stream.reseed(seed);
+        }
+        for (place, part) in self.parts_mut().iter_mut().enumerate() {
+            part.reseed(seed.at(place as u64));
+        }
     }
 
     fn move_to(&mut self, place: usize, parent: Option<u64>) {

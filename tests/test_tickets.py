@@ -1,9 +1,16 @@
 import copy
+import io
+import json
+import os
 import pickle
+import warnings
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
-from helpers import axis_losses, exact, step
+from catalogue import LEARNERS
+from helpers import axis_losses, exact, run_python, step
 
 import driftwise as dw
 
@@ -104,7 +111,7 @@ def test_a_ticket_survives_a_checkpoint_and_is_settled_once(name, tmp_path):
 def test_foreign_and_excess_tickets_are_refused():
     learner, other = dw.Tracker(2, seed=0), dw.Tracker(2, seed=1)
     learner.ask()
-    for ticket in (other.ask(), 7):
+    for ticket in (other.ask(), other.ask().id, 0):
         with pytest.raises(ValueError, match="not one of this learner's"):
             learner.tell(ticket, 0.0)
     with pytest.raises(TypeError, match="ticket"):
@@ -124,3 +131,154 @@ def test_a_ticket_can_choose_among_candidates():
         for ticket in [learner.ask(candidates=offers) for _ in range(5)]:
             learner.tell(ticket, offers[ticket.index] @ [2.0, -1.0])
     assert learner.ask(candidates=offers).index == 1
+
+
+WITH_TICKETS = [name for name, make in LEARNERS.items() if make().feedback == "bandit"]
+
+
+@pytest.mark.parametrize("name", WITH_TICKETS)
+def test_the_order_of_telling_a_batch_makes_no_difference(name):
+    rng, actions = np.random.default_rng(0), []
+    for order in (lambda losses: range(40), np.argsort, lambda losses: rng.permutation(40)):
+        learner = LEARNERS[name]()
+        for rows in np.split(axis_losses(0, 200, learner.dim), 5):
+            tickets = learner.ask(40)
+            losses = np.vecdot(rows, [ticket.action for ticket in tickets])
+            for index in order(losses):
+                if index % 7 != 3:
+                    learner.tell(tickets[index], losses[index])
+            learner = copy.deepcopy(learner)
+        actions.append([learner.mean(), learner.act()])
+    np.testing.assert_array_equal(actions[1:], [actions[0]] * 2)
+
+
+@pytest.mark.parametrize("name", ["DiscountedThompson", "Exp3S", "BanditOverBandit", "Corral"])
+def test_other_learners_lose_little_when_gains_are_told_before_losses(name):
+    env, totals = dw.envs.Switching(3, 20_000, switches=0, edge=0.3, seed=1), []
+    for due in (lambda loss: 50, lambda loss: 1 if loss < -0.2 else 50):
+        learner, waiting, total = getattr(dw.baselines, name)(3, 20_000, seed=0), {}, 0.0
+        for t, row in enumerate(env.losses()):
+            ticket = learner.ask()
+            total += (loss := row @ ticket.action)
+            waiting.setdefault(t + due(loss), []).append((ticket, loss))
+            for pair in waiting.pop(t, ()):
+                learner.tell(*pair)
+        totals.append(total)
+    assert totals[1] < 0.8 * totals[0] < 0
+
+
+def test_a_ticket_that_is_never_told_holds_up_nothing():
+    learner = dw.Tracker(2, seed=0)
+    _, *rest = learner.ask(50)
+    for ticket in rest:
+        learner.tell(ticket, ticket.action @ [3.0, -1.0])
+    before = pickle.dumps(learner)
+    assert learner.estimate().mean == pytest.approx([3, -1], abs=0.05)
+    assert (learner.rounds, len(learner.tickets), pickle.dumps(learner)) == (49, 1, before)
+    assert learner.act() @ [3, -1] < -3
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pl.Series, iter])
+def test_many_tickets_are_told_at_once_or_not_at_all(form):
+    learner = dw.Tracker(2, seed=0)
+    ids, losses = [ticket.id for ticket in learner.ask(6)], np.arange(6.0)
+    twin, before = copy.deepcopy(learner), pickle.dumps(learner)
+    for bad_ids, bad_losses, message in [
+        ([*ids[:5], 7], losses, "not one of this learner's"),
+        ([*ids[:5], ids[0]], losses, "given twice"),
+        (ids, [*losses[:5], np.nan], "finite"),
+        (ids, losses[:5], "each of the 6 tickets"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            learner.tell(form(bad_ids), bad_losses)
+        assert pickle.dumps(learner) == before
+    learner.tell(form(ids[::-1]), losses[::-1])
+    for id_, loss in zip(ids, losses, strict=True):
+        twin.tell(id_, loss)
+    assert pickle.dumps(learner) == pickle.dumps(twin)
+
+
+def test_expire_settles_all_but_the_last_asked():
+    learner = dw.Tracker(2, seed=0)
+    tickets = learner.ask(10)
+    learner.tell([tickets[2], tickets[8]], -1.0)
+    twin = copy.deepcopy(learner)
+    assert learner.expire(3, 0.0) == 6
+    twin.tell([*tickets[:2], *tickets[3:7]], 0.0)
+    assert (learner.tickets, learner.rounds) == ([tickets[7], tickets[9]], 8)
+    assert pickle.dumps(learner) == pickle.dumps(twin)
+    assert (learner.expire(100), learner.expire(0), learner.tickets) == (0, 2, [])
+
+    budgeted = EVERY["tracker"]()
+    budgeted.ask(3)
+    with pytest.raises(ValueError, match="lipschitz"):
+        budgeted.expire(0, 5.0)
+    assert len(budgeted.tickets) == 3
+
+
+def test_ids_survive_json_and_floats_and_differ_across_copies_restarts_and_forks():
+    learner = dw.Tracker(2, seed=0)
+    ids = [ticket.id for each in (copy.deepcopy(learner), learner) for ticket in each.ask(3)]
+    code = "import driftwise as dw; print(dw.Tracker(2, seed=0).ask().id)"
+    ids += [int(run_python(code)) for _ in range(2)]
+    if hasattr(os, "fork"):
+        reader, writer = os.pipe()
+        with warnings.catch_warnings(action="ignore"):
+            child = os.fork()
+        if not child:
+            os.write(writer, str(learner.ask().id).encode())
+            os._exit(0)
+        ids += [int(os.read(reader, 99)), learner.ask().id]
+        os.waitpid(child, 0)
+    assert len(set(ids)) == len(ids)
+    assert [int(float(id_)) for id_ in json.loads(json.dumps(ids))] == ids
+
+
+def test_a_batch_can_choose_among_candidates():
+    learner, offers = dw.Tracker(2, seed=0), np.array([[1.0, 0], [0, 1], [1, 1]])
+    for _ in range(4):
+        tickets = learner.ask(30, candidates=offers)
+        learner.tell(tickets, offers[[ticket.index for ticket in tickets]] @ [2.0, -1.0])
+    assert sum(ticket.index == 1 for ticket in tickets) > 25
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frames_columns_are_matched_by_name(frame):
+    rng, learner, twin = np.random.default_rng(0), dw.Tracker(3, seed=0), dw.Tracker(3, seed=0)
+    with pytest.raises(ValueError, match="finite"):
+        learner.choose(frame({"x": [np.nan], "y": [0.0], "z": [0.0]}))
+    for round_, rows in enumerate(rng.normal(size=(60, 4, 3))):
+        order = rng.permutation(3) if round_ else range(3)
+        given = frame({"abc"[column]: rows[:, column] for column in order})
+        ticket = learner.ask(candidates=given)
+        assert ticket.index == twin.choose(rows)
+        np.testing.assert_array_equal(ticket.action, rows[ticket.index])
+        learner.tell(ticket, rows[ticket.index, 0])
+        twin.update(rows[ticket.index, 0])
+        learner.observe(given, rows[:, 0])
+        twin.observe(rows, rows[:, 0])
+        learner = copy.deepcopy(learner)
+    learner.observe(pd.Series({"c": 3.0, "a": 1.0, "b": 2.0}), 1.0)
+    twin.observe([1, 2, 3], 1.0)
+    np.testing.assert_array_equal(learner.estimate().mean, twin.estimate().mean)
+    assert learner.columns == ["a", "b", "c"]
+    with pytest.raises(ValueError, match='column "c" is missing'):
+        learner.choose(frame({"a": [0.0], "b": [0.0], "d": [0.0]}))
+
+
+@pytest.mark.parametrize("name", ["tracker", "bandit", "corral"])
+def test_replicas_from_a_file_object_explore_apart(name):
+    learner, file = LEARNERS[name](), io.BytesIO()
+    step(learner, axis_losses(0, 30, 3))
+    learner.save(file)
+    replicas = [dw.load(io.BytesIO(file.getvalue()), seed=seed) for seed in (None, 0, 1, 1)]
+    np.testing.assert_array_equal([each.mean() for each in replicas], [learner.mean()] * 4)
+    same, first, second, again = (each.act().tobytes() for each in replicas)
+    assert learner.act().tobytes() == same != first != second == again
+    for bad, error, message in [
+        (io.StringIO("text"), TypeError, '"rb"'),
+        (io.BytesIO(file.getvalue()[:-1]), ValueError, "truncated"),
+        (3, TypeError, "binary file object"),
+    ]:
+        with pytest.raises(error, match=message):
+            dw.load(bad)

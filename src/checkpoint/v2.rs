@@ -23,18 +23,38 @@ saved! {
         pub rounds: u64,
         pub pending: Option<Play>,
         pub tickets: Tickets,
+        /// The names of the columns of candidates and logs, if they came with any.
+        pub columns: Option<Vec<String>>,
     }
 
+    #[derive(Default)]
     pub struct Tickets {
-        pub open: Vec<Ticket>,
-        pub issued: u64,
+        pub kept: Vec<Ticket>,
+        pub asked: u64,
+        pub next: u64,
+        pub told_to: u64,
+        pub clock: u64,
+        pub lags: Lags,
     }
 
     pub struct Ticket {
         pub id: u64,
+        /// Its place in the order of asking.
+        pub turn: u64,
         pub play: Play,
         /// Which candidate it chose, if it was given any.
         pub choice: Option<usize>,
+        pub overtaken: Option<u64>,
+        /// If it has been told, and waits for earlier ones.
+        pub loss: Option<f64>,
+    }
+
+    #[derive(Default)]
+    pub struct Lags {
+        pub bins: Vec<(f64, f64)>,
+        pub references: Vec<f64>,
+        pub told: u64,
+        pub wait: u64,
     }
 
     pub struct Play {
@@ -163,23 +183,84 @@ saved! {
         pub dim: usize,
         pub radius: f64,
         pub bounds: Option<(Vec<f64>, Vec<f64>)>,
-        pub offset: bool,
+        pub offset: Option<bool>,
         pub lipschitz: Option<f64>,
-        pub units: Vec<Unit>,
-        pub bank: FilterBank,
-        pub stream: Stream,
+        pub columns: Vec<Column>,
+        pub model: Model,
+        pub policy: Policy,
+        /// The actions taken or observed.
+        pub clock: u64,
     }
 
-    pub struct Unit {
-        pub centre: f64,
+    pub struct Column {
         pub count: f64,
         pub mean_square: f64,
+        pub outliers: f64,
+        pub mildest: f64,
+    }
+
+    pub struct Policy {
+        pub stream: Stream,
+        /// Absent until it plays in a box or a list.
+        pub coverage: Option<Coverage>,
+        /// An action that is to be tried again at once.
+        pub lead: Option<Vec<f64>>,
+    }
+
+    pub struct Coverage {
+        pub covariance: Vec<Vec<f64>>,
+        pub growth: f64,
+        pub previous: Vec<f64>,
+    }
+
+    pub struct Model {
+        pub bank: FilterBank,
+        pub centres: Vec<f64>,
+        pub shape: Vec<f64>,
+        pub history: Vec<Observation>,
+        pub tails: Tails,
+        pub learned: u64,
+        pub changes: u64,
+        pub first_square: f64,
+        pub is_stale: bool,
+        pub spans_a_constant: bool,
+        pub has_tried_offset: bool,
+        pub wants_opposite: bool,
+        pub last_trial: u64,
+        pub trial_wait: u64,
+    }
+
+    /// Where an action came from. A log counts as a list.
+    #[derive(Copy)]
+    pub enum Source {
+        Ball,
+        Box,
+        List,
+    }
+
+    #[derive(Default)]
+    pub struct Tails {
+        /// Each with the loss vector and the baseline that were believed in before it.
+        pub suspected: Vec<(Event, Vec<f64>)>,
+        pub recent: Vec<Event>,
+        pub sums: Vec<(f64, f64)>,
+        pub older: f64,
+        pub peaks: [f64; 3],
+        pub is_lopsided: bool,
+    }
+
+    pub struct FeatureNoise {
+        pub variances: Vec<f64>,
+        pub recent: Vec<f64>,
+        pub counts: Vec<f64>,
     }
 
     pub struct FilterBank {
         pub filters: Vec<Filter>,
         pub scales: Scales,
         pub shape: Vec<f64>,
+        pub feature_noise: FeatureNoise,
+        pub newest: f64,
         pub origin: f64,
         pub rounds: u64,
         pub births: u64,
@@ -200,6 +281,7 @@ saved! {
         pub drift: f64,
         pub wander: f64,
         pub born: f64,
+        pub since: f64,
         pub stretches: f64,
         pub elapsed: f64,
         /// Any offset comes last.
@@ -219,6 +301,10 @@ saved! {
         pub trend: f64,
         pub streak: f64,
         pub mildest: f64,
+        pub feature_count: f64,
+        pub gap: f64,
+        pub wait: f64,
+        pub quiet: f64,
     }
 
     pub struct Ader {
@@ -237,6 +323,7 @@ saved! {
         pub choices: Vec<WeightsSettings>,
         pub arms: Arms,
         pub block_length: u64,
+        pub blocks: u64,
         /// The present block's choice, the probability that it had, and its rounds and loss so far.
         pub arm: usize,
         pub probability: f64,
@@ -301,6 +388,12 @@ saved! {
         pub stream: Stream,
     }
 }
+
+/// An action, its loss, its round and its source, and the residual and variance predicted for it.
+pub type Observation = (Vec<f64>, f64, f64, Source, f64, f64);
+
+/// The time of a large residual, the residual, and the action.
+pub type Event = (u64, f64, Vec<f64>);
 
 /// Saved as the bare value.
 #[derive(Clone, Debug, PartialEq, Serialize)]

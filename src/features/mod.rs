@@ -1,10 +1,10 @@
-//! From the user's rows to what a filter bank takes: centred, with a prior that suits their units.
+//! The units of the user's columns, learned as rows come, so that a model's prior can suit them.
 
 use std::ops::RangeInclusive;
 
 use crate::checkpoint::saved;
 use crate::error::{Result, ensure};
-use crate::filter::FilterBank;
+use crate::filter::Model;
 use crate::math::{larger, smaller};
 use crate::sets::ActionSet;
 
@@ -12,13 +12,12 @@ use crate::sets::ActionSet;
 pub const SIZES: RangeInclusive<f64> = 1e-20..=1e20;
 /// How many of a feature's values its size is averaged over.
 const MEMORY: f64 = 2000.0;
+/// A square this many times the usual one is left out until it has come three times.
+const OUTLYING: f64 = 100.0;
 
 #[derive(Clone, Debug)]
 pub struct Features {
-    units: Vec<Unit>,
-    offset: bool,
-    /// A centred row, and then a 1 for the offset.
-    row: Vec<f64>,
+    columns: Vec<Column>,
 }
 
 /// The size of a coordinate's changes within the set or, if it is fixed, its own.
@@ -28,141 +27,149 @@ pub fn extent(set: &ActionSet, index: usize) -> f64 {
     extent.max(*SIZES.start())
 }
 
-fn column(rows: &[f64], dim: usize, index: usize) -> impl Iterator<Item = f64> + Clone {
-    rows[index..].iter().step_by(dim).copied()
-}
-
 impl Features {
-    pub fn new(set: &ActionSet, dim: usize, offset: bool) -> Self {
-        let middle = |(low, high)| if offset { f64::midpoint(low, high) } else { 0.0 };
-        Self::from_units(
-            (0..dim).map(|index| Unit::centred(middle(set.range(index)))).collect(),
-            offset,
-        )
+    pub fn new(dim: usize) -> Self {
+        Self { columns: vec![Column::default(); dim] }
     }
 
-    fn from_units(units: Vec<Unit>, offset: bool) -> Self {
-        Self { row: vec![1.0; units.len() + usize::from(offset)], units, offset }
-    }
-
-    pub fn save(&self) -> Vec<saved::Unit> {
-        let unit =
-            |&Unit { centre, count, mean_square }| saved::Unit { centre, count, mean_square };
-        self.units.iter().map(unit).collect()
-    }
-
-    pub fn restore(units: &[saved::Unit], dim: usize, offset: bool) -> Result<Self> {
-        let is_valid = |unit: &saved::Unit| {
-            unit.centre.abs() <= *SIZES.end()
-                && (0.0..=MEMORY).contains(&unit.count)
-                && (0.0..1e50).contains(&unit.mean_square)
+    pub fn save(&self) -> Vec<saved::Column> {
+        let save = |&Column { count, mean_square, outliers, mildest }| saved::Column {
+            count,
+            mean_square,
+            outliers,
+            mildest,
         };
-        ensure!(
-            units.len() == dim && units.iter().all(is_valid),
-            "the sizes of the features do not fit"
-        );
-        let unit =
-            |&saved::Unit { centre, count, mean_square }| Unit { centre, count, mean_square };
-        Ok(Self::from_units(units.iter().map(unit).collect(), offset))
+        self.columns.iter().map(save).collect()
+    }
+
+    pub fn restore(columns: &[saved::Column], dim: usize) -> Result<Self> {
+        ensure!(columns.len() == dim, "the sizes of the features do not fit");
+        let restore = |&saved::Column { count, mean_square, outliers, mildest }| {
+            let fits =
+                [count, mean_square, outliers, mildest].iter().all(|one| (0.0..1e50).contains(one));
+            ensure!(fits, "the size of a feature is out of range");
+            Ok(Column { count, mean_square, outliers, mildest })
+        };
+        Ok(Self { columns: columns.iter().map(restore).collect::<Result<_>>()? })
+    }
+
+    /// Suits the model to candidates, which lie end to end.
+    pub fn note_candidates(&mut self, rows: &[f64], model: &mut Model) {
+        if self.columns.iter().all(|column| column.count == 0.0) {
+            self.survey(rows, model);
+        }
+        self.note(rows, model, |_, square| square);
+    }
+
+    /// The same for a row of a log. A column of about the set's own size keeps the set's units.
+    pub fn note_logged(&mut self, row: &[f64], set: &ActionSet, model: &mut Model) {
+        let usual = 1.0 / (16 * row.len()) as f64..=16.0;
+        self.note(row, model, |index, square| {
+            let own = extent(set, index).powi(2);
+            if usual.contains(&(square / own)) { own } else { square }
+        });
     }
 
     #[inline(always)]
-    pub fn of(&mut self, action: &[f64]) -> &[f64] {
-        for ((feature, entry), unit) in self.row.iter_mut().zip(action).zip(&self.units) {
-            *feature = entry - unit.centre;
-        }
-        &self.row
-    }
-
-    pub fn centres(&self) -> impl Iterator<Item = f64> {
-        self.units.iter().map(|unit| unit.centre)
-    }
-
-    /// Suits the bank to candidates, which lie end to end.
-    pub fn note_candidates(&mut self, rows: &[f64], bank: &mut FilterBank) {
-        let dim = self.units.len();
-        self.centre_on_first(rows, bank);
-        for (index, unit) in self.units.iter_mut().enumerate() {
-            unit.note(column(rows, dim, index), index, bank);
-        }
-    }
-
-    /// A log far larger or smaller than the action set is of candidates, in units of their own.
-    pub fn note_log(&mut self, rows: &[f64], set: &ActionSet, bank: &mut FilterBank) {
-        let dim = self.units.len();
-        let is_large = |(index, unit): (usize, &Unit)| {
-            let (low, high) = set.range(index);
-            unit.size_of(column(rows, dim, index))
-                > 2.0 * (low - unit.centre).abs().max((high - unit.centre).abs())
-        };
-        if self.units.iter().enumerate().any(is_large) {
-            self.centre_on_first(rows, bank);
-        }
-        for (index, unit) in self.units.iter_mut().enumerate() {
-            let is_small = rows.len() >= 10 * dim
-                && unit.size_of(column(rows, dim, index)) < 0.01 * extent(set, index);
-            if is_small || is_large((index, unit)) {
-                unit.note(column(rows, dim, index), index, bank);
+    fn note(&mut self, rows: &[f64], model: &mut Model, suited: impl Fn(usize, f64) -> f64) {
+        let dim = self.columns.len();
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            column.note(rows[index..].iter().step_by(dim).copied(), model.centre(index));
+            let square = larger(suited(index, column.mean_square), SIZES.start() * SIZES.start());
+            if column.count > 0.0 && !(0.5..=2.0).contains(&(square * model.shape(index))) {
+                model.set_shape(index, 1.0 / square);
             }
         }
     }
 
-    /// Centres cannot move once anything has been learned.
-    fn centre_on_first(&mut self, rows: &[f64], bank: &FilterBank) {
-        if self.offset && bank.is_new() {
-            let dim = self.units.len();
-            self.units = (0..dim).map(|index| Unit::for_first(column(rows, dim, index))).collect();
+    /// Looks again at the first rows that the model has learned from, each time that they double.
+    pub fn review(&mut self, model: &mut Model) {
+        if let Some(rows) = model.first_actions().map(|rows| rows.collect::<Vec<_>>())
+            && rows.len() >= 4
+            && rows.len().is_power_of_two()
+        {
+            self.survey(&rows.concat(), model);
+        }
+    }
+
+    /// A column far from its centre for its spread, such as a year, is centred on its median. Rows
+    /// that all have one sum, as those with a column for each option do, need no offset.
+    #[cold]
+    fn survey(&mut self, rows: &[f64], model: &mut Model) {
+        let dim = self.columns.len();
+        let (rows, count) = (rows.chunks_exact(dim), rows.len() / dim);
+        if model.first_actions().is_none() {
+            return;
+        }
+        let mut sums = rows.clone().map(|row| row.iter().sum::<f64>());
+        let first = sums.clone().next().unwrap_or(0.0);
+        let differ = rows.clone().zip(rows.clone().skip(1)).any(|(one, next)| one != next);
+        if !differ {
+            return;
+        }
+        let have_one_sum = sums.all(|sum| (sum - first).abs() < 1e-9 * first.abs());
+        model.note_rows(have_one_sum);
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            let mut values: Vec<_> = rows.clone().map(|row| row[index]).collect();
+            values.sort_unstable_by(f64::total_cmp);
+            let trim = usize::from(count > 5);
+            let (median, spread) = (values[count / 2], values[count - 1 - trim] - values[trim]);
+            // A column that has not varied may be an option's own, and is best left as it is.
+            if spread > 0.0 && !have_one_sum && (median - model.centre(index)).abs() > 3.0 * spread
+            {
+                *column = Column::default();
+                rows.clone().for_each(|row| column.note([row[index]].into_iter(), median));
+                model.set_centre(index, median);
+                model.set_shape(
+                    index,
+                    1.0 / larger(column.mean_square, SIZES.start() * SIZES.start()),
+                );
+            }
         }
     }
 }
 
 /// Zeros are left out: a feature that is rarely present need not be a small one.
 #[derive(Clone, Copy, Debug, Default)]
-struct Unit {
-    /// Taken from the feature, if there is an offset to make up for it.
-    centre: f64,
+struct Column {
     count: f64,
     mean_square: f64,
+    /// How many recent rounds had outlying values, and the least of their squares.
+    outliers: f64,
+    mildest: f64,
 }
 
-impl Unit {
-    fn centred(centre: f64) -> Self {
-        Self { centre, ..Self::default() }
-    }
-
-    /// The size of the column's features about the centre, or zero if there are none.
-    fn size_of(&self, column: impl Iterator<Item = f64>) -> f64 {
-        let (count, squares) = self.sum_up(column);
-        (squares / larger(count, 1.0)).sqrt()
-    }
-
+impl Column {
+    /// Takes in one round's values.
     #[inline(always)]
-    fn sum_up(&self, column: impl Iterator<Item = f64>) -> (f64, f64) {
-        column.map(|feature| feature - self.centre).fold((0.0, 0.0), |(count, squares), feature| {
-            (count + f64::from(u8::from(feature != 0.0)), squares + feature * feature)
-        })
-    }
-
-    /// A column far from zero for its spread, such as a year, is centred on its first entry.
-    fn for_first(mut column: impl Iterator<Item = f64> + Clone) -> Self {
-        let raw = Self::default().size_of(column.clone());
-        let centred = Self::centred(column.clone().next().unwrap_or(0.0));
-        let spread = centred.size_of(&mut column);
-        if raw > 4.0 * spread { centred } else { Self::default() }
-    }
-
-    /// Takes in a column of features, and revises its prior if that no longer suits.
-    #[inline(always)]
-    fn note(&mut self, column: impl Iterator<Item = f64>, index: usize, bank: &mut FilterBank) {
-        let (count, squares) = self.sum_up(column);
+    fn note(&mut self, values: impl Iterator<Item = f64>, centre: f64) {
+        let (count, squares) =
+            values.map(|value| value - centre).fold((0.0, 0.0), |sums, value| {
+                (sums.0 + f64::from(u8::from(value != 0.0)), sums.1 + value * value)
+            });
         if count == 0.0 {
             return;
         }
-        self.mean_square = (self.count * self.mean_square + squares) / (self.count + count);
-        self.count = smaller(self.count + count, MEMORY);
-        let square = larger(self.mean_square, SIZES.start() * SIZES.start());
-        if !(0.5..=2.0).contains(&(square * bank.shape(index))) {
-            bank.reshape(index, 1.0 / square);
+        let square = squares / count;
+        if self.count == 0.0 || self.count == 1.0 && OUTLYING * OUTLYING * square < self.mean_square
+        {
+            // The first may itself have been the outlier.
+            *self = Self { count: 1.0, mean_square: square, ..Self::default() };
+        } else if square > OUTLYING * self.mean_square {
+            self.mildest = if self.outliers < 0.5 { square } else { smaller(self.mildest, square) };
+            self.outliers += 1.0;
+            if self.outliers > 2.2 {
+                // If they go on, the mean soon follows them.
+                *self = Self {
+                    count: smaller(self.count, 50.0),
+                    mean_square: larger(self.mean_square, self.mildest / 50.0),
+                    ..Self::default()
+                };
+            }
+        } else {
+            self.count = smaller(self.count + 1.0, MEMORY);
+            self.mean_square += (square - self.mean_square) / self.count;
+            self.outliers *= 1.0 - 1.0 / MEMORY;
         }
     }
 }

@@ -106,6 +106,7 @@ impl FilterBank {
         let (drift, wander) = (leader.drift[lane], leader.wander[lane]);
         let (born, stretches, elapsed) =
             (leader.born[lane], leader.stretches[lane], leader.elapsed[lane]);
+        let since = leader.since[lane];
         if shocked && size > dim {
             self.leader_copy[size * (size + 1) - 1] += self.scales.noise;
         }
@@ -145,7 +146,13 @@ impl FilterBank {
                 correlation,
                 &Prior { signal: breadth * prior.signal, ..prior },
             );
-            group.set_history(simd, lane, now, tuning.stretch_fade * stretches + 1.0, remembered);
+            group.set_history(
+                simd,
+                lane,
+                (now, self.newest),
+                tuning.stretch_fade * stretches + 1.0,
+                remembered,
+            );
             group.weight.set(simd, lane, chance * share);
             group.wander.set(simd, lane, wander);
         }
@@ -153,11 +160,11 @@ impl FilterBank {
         // The lasting filters take turns to get a share. One lighter than that starts again.
         let lane = (count % LANES as u64) as usize;
         for (index, group) in self.groups.iter_mut().enumerate().skip(DRIFTS) {
-            let share = smaller(tuning.drift_share * hazard * waited, 0.1)
-                * if index == WANDERS { 2.0 } else { 1.0 };
+            let share = if index == WANDERS { tuning.wander_share } else { tuning.drift_share };
+            let share = smaller(share * hazard * waited, 0.15);
             if group.weight[lane] < share {
                 group.write(simd, lane, &self.leader_copy, 1.0, &prior);
-                group.set_history(simd, lane, born, stretches, elapsed);
+                group.set_history(simd, lane, (born, since), stretches, elapsed);
                 match index {
                     DRIFTS => group.wander.set(simd, lane, wander),
                     _ => group.drift.set(simd, lane, drift),

@@ -23,6 +23,8 @@ pub struct Filters {
     pub wander: Lanes,
     /// The round at which its stretch began.
     pub born: Lanes,
+    /// The same, among the rounds of actions, some of whose losses come late or never.
+    pub since: Lanes,
     /// How many stretches came before, and their total length. Both fade.
     pub stretches: Lanes,
     pub elapsed: Lanes,
@@ -45,6 +47,7 @@ impl Filters {
             drift: zero,
             wander: zero,
             born: zero,
+            since: zero,
             stretches: zero,
             elapsed: zero,
             mean,
@@ -61,6 +64,7 @@ impl Filters {
             drift: self.drift[lane],
             wander: self.wander[lane],
             born: self.born[lane],
+            since: self.since[lane],
             stretches: self.stretches[lane],
             elapsed: self.elapsed[lane],
             mean: self.mean.iter().map(|lanes| lanes[lane]).collect(),
@@ -75,7 +79,7 @@ impl Filters {
             ensure!(
                 (one.mean.len(), one.covariance.len()) == (size, size * (size + 1) / 2)
                     && all(&[one.weight, one.drift, one.wander], 0.0, 1.001)
-                    && all(&[one.born], 0.0, 1e20)
+                    && all(&[one.born, one.since], 0.0, 1e20)
                     && all(&[one.stretches, one.elapsed], 1e-3, 1e20)
                     && all(&one.mean, f64::MIN, f64::MAX)
                     && all(&one.covariance, f64::MIN, f64::MAX),
@@ -92,6 +96,7 @@ impl Filters {
             drift: gather(&|one| one.drift),
             wander: gather(&|one| one.wander),
             born: gather(&|one| one.born),
+            since: gather(&|one| one.since),
             stretches: gather(&|one| one.stretches),
             elapsed: gather(&|one| one.elapsed),
             mean: (0..size).map(|row| gather(&|one| one.mean[row])).collect(),
@@ -113,23 +118,52 @@ impl Filters {
         sum * (1.0 / shape.len() as f64)
     }
 
-    /// Gives a coordinate a new prior variance. What has been learned about it is kept, and is
-    /// shrunk only if it is vaguer than that.
-    pub fn revise_prior(&mut self, index: usize, variance: f64) {
+    /// Gives a coordinate a new prior variance. What has been learned about it is kept, unless the
+    /// old one was so small that it was learned in other units altogether.
+    pub fn revise_prior(&mut self, index: usize, old: f64, new: f64) {
         let size = self.mean.len();
         for lane in 0..LANES {
             let current = self.covariance[index * (size + 1)][lane];
-            if current > variance {
-                let shrink = (variance / current).sqrt();
-                self.mean[index][lane] *= shrink;
-                for other in 0..size {
-                    self.covariance[index * size + other][lane] *= shrink;
-                    self.covariance[other * size + index][lane] *= shrink;
+            let (keep, variance) = match new {
+                _ if new > 1e4 * old || self.mean[index][lane] == 0.0 && new > current => {
+                    (0.0, new)
                 }
-            } else if self.mean[index][lane] == 0.0 {
-                self.covariance[index * (size + 1)][lane] = variance;
+                _ if new < current => ((new / current).sqrt(), new),
+                // The more the prior still counts, the more of its growth is passed on.
+                _ => (1.0, current + (new - old).max(0.0) * (current / old).min(1.0).powi(2)),
+            };
+            self.mean[index][lane] *= keep;
+            for other in 0..size {
+                self.covariance[index * size + other][lane] *= keep;
+                self.covariance[other * size + index][lane] *= keep;
             }
+            self.covariance[index * (size + 1)][lane] = variance;
         }
+    }
+
+    /// Given that `<(theta, offset), x>` is exactly `value`, and then without the offset.
+    #[cold]
+    pub fn without_offset(&self, x: &[f64], value: f64) -> Self {
+        let (size, dim, mut cross) = (x.len(), x.len() - 1, vec![Lanes::ZERO; x.len()]);
+        let mut kept = Self {
+            mean: self.mean[..dim].to_vec(),
+            covariance: vec![Lanes::ZERO; dim * dim],
+            ..*self
+        };
+        vectorized!(simd => {
+            let (mean, variance) = self.project(simd, x, &mut cross);
+            let precision = splat(simd, 1.0) / (variance.abs() * (1.0 + 1e-9) + 1e-280);
+            for row in 0..dim {
+                let own = cross[row].load(simd);
+                kept.mean[row].store(fma(own * precision, value - mean, self.mean[row].load(simd)));
+                for (column, other) in cross[..=row].iter().enumerate() {
+                    let entry = self.covariance[row * size + column].load(simd) - own * precision * other.load(simd);
+                    kept.covariance[row * dim + column].store(entry);
+                    kept.covariance[column * dim + row].store(entry);
+                }
+            }
+        });
+        kept
     }
 
     #[inline(always)]
@@ -137,11 +171,12 @@ impl Filters {
         &mut self,
         simd: S,
         lane: usize,
-        born: f64,
+        (born, since): (f64, f64),
         stretches: f64,
         elapsed: f64,
     ) {
         self.born.set(simd, lane, born);
+        self.since.set(simd, lane, since);
         self.stretches.set(simd, lane, stretches);
         self.elapsed.set(simd, lane, elapsed);
     }

@@ -4,6 +4,7 @@
 //! that are mostly zero the one that expects nothing at all would win.
 
 use super::Tuning;
+use super::tails::Skew;
 use crate::checkpoint::saved;
 use crate::error::{Result, ensure};
 use crate::math::{larger, smaller};
@@ -32,6 +33,13 @@ pub struct Scales {
     streak: f64,
     /// The least squared residual among them.
     mildest: f64,
+    /// The rounds that `feature_square` averages.
+    feature_count: f64,
+    /// The usual rounds from one large residual to the next, and those since the last.
+    gap: f64,
+    wait: f64,
+    /// Consecutive changes that were nothing beside the noise, while the tails were lopsided.
+    quiet: f64,
 }
 
 impl Default for Scales {
@@ -47,6 +55,10 @@ impl Default for Scales {
             trend: 0.0,
             streak: 0.0,
             mildest: 0.0,
+            feature_count: 0.0,
+            gap: 10.0,
+            wait: 0.0,
+            quiet: 0.0,
         }
     }
 }
@@ -68,6 +80,10 @@ impl Scales {
             trend,
             streak,
             mildest,
+            feature_count,
+            gap,
+            wait,
+            quiet,
         } = *self;
         saved::Scales {
             signal,
@@ -80,6 +96,10 @@ impl Scales {
             trend,
             streak,
             mildest,
+            feature_count,
+            gap,
+            wait,
+            quiet,
         }
     }
 
@@ -95,12 +115,32 @@ impl Scales {
             trend,
             streak,
             mildest,
+            feature_count,
+            gap,
+            wait,
+            quiet,
         } = *saved;
-        let positive = [signal, noise, feature_square].iter().all(|&variance| variance > 0.0);
-        let finite =
-            [signal, noise, change, last_loss, ties, feature_square, count, trend, streak, mildest]
-                .iter()
-                .all(|one| one.is_finite());
+        let positive = [signal, noise, feature_square, gap, 1.0 + count, 1.0 + feature_count]
+            .iter()
+            .all(|&variance| variance > 0.0);
+        let finite = [
+            signal,
+            noise,
+            change,
+            last_loss,
+            ties,
+            feature_square,
+            count,
+            trend,
+            streak,
+            mildest,
+            feature_count,
+            gap,
+            wait,
+            quiet,
+        ]
+        .iter()
+        .all(|one| one.is_finite());
         ensure!(positive && finite, "the scales are out of range");
         Ok(Self {
             signal,
@@ -113,19 +153,28 @@ impl Scales {
             trend,
             streak,
             mildest,
+            feature_count,
+            gap,
+            wait,
+            quiet,
         })
     }
 
     #[inline(always)]
     pub fn signal_to_noise(&self) -> f64 {
-        self.signal * self.feature_square / self.noise
+        self.loss_variance() / self.noise
+    }
+
+    /// The variance of a fresh theta's loss.
+    #[inline(always)]
+    pub fn loss_variance(&self) -> f64 {
+        self.signal * self.feature_square
     }
 
     #[inline(always)]
-    pub fn note_features(&mut self, tuning: &Tuning, feature_square: f64, rounds: u64) {
-        let weight = 1.0 / smaller(rounds as f64, tuning.signal_memory);
-        self.feature_square =
-            self.feature_square * (1.0 - weight) + larger(feature_square, 1e-2) * weight;
+    pub fn note_features(&mut self, tuning: &Tuning, square: f64) {
+        self.feature_count = smaller(self.feature_count + 1.0, tuning.signal_memory);
+        self.feature_square += (larger(square, 1e-2) - self.feature_square) / self.feature_count;
     }
 
     /// Takes the changes between losses to be mostly noise.
@@ -138,7 +187,15 @@ impl Scales {
         self.noise = larger(square, LEAST_VARIANCE);
         self.signal = larger(self.noise / self.feature_square, LEAST_VARIANCE);
         self.change = self.noise.sqrt();
-        (self.count, self.streak) = (1.0, 0.0);
+        (self.count, self.streak, self.quiet) = (1.0, 0.0, 0.0);
+    }
+
+    /// After a reset, for tails that are already known.
+    pub fn add_skew(&mut self, tuning: &Tuning, Skew { variance, gap }: Skew) {
+        self.noise = larger(self.noise, variance);
+        self.signal = larger(self.signal, self.noise / self.feature_square);
+        self.gap = smaller(gap, tuning.longest_gap);
+        self.count = tuning.prior_events * self.gap;
     }
 
     /// A residual beyond this is an outlier, if it is also many deviations out. Rare events among
@@ -148,17 +205,39 @@ impl Scales {
         tuning.usual_change * self.change * self.change
     }
 
-    /// Whether a squared residual is that of a rare event among tied losses.
+    /// Whether the noise is that of rare events: among tied losses, or in lopsided tails.
     #[inline(always)]
-    pub fn is_rare_event(&self, tuning: &Tuning, square: f64, expected: f64) -> bool {
-        self.ties > tuning.many_ties
-            && (tuning.rare_event * expected..self.usual_square(tuning)).contains(&square)
+    pub fn are_skewed(&self, tuning: &Tuning, tail_limit: f64) -> bool {
+        self.ties > tuning.many_ties || tail_limit > 0.0
+    }
+
+    /// The rounds over which noise is averaged, and those that the overall noise counts for in a
+    /// feature's own. With rare events, both must hold enough of them.
+    #[inline(always)]
+    pub fn memories(&self, tuning: &Tuning, is_skewed: bool) -> (f64, f64) {
+        let gap =
+            if is_skewed { smaller(self.gap + 0.1 * self.wait, tuning.longest_gap) } else { 0.0 };
+        (
+            larger(tuning.noise_memory, tuning.noise_events * gap),
+            larger(tuning.prior_rounds, tuning.prior_events * gap),
+        )
+    }
+
+    pub fn have_fallen(&self, tuning: &Tuning) -> bool {
+        self.quiet > larger(tuning.noise_memory, tuning.noise_events * self.gap)
     }
 
     /// `square` and `expected` are the mixture's squared residual and its predicted value.
     /// Returns whether the losses have grown out of all proportion.
     #[inline(always)]
-    pub fn watch(&mut self, tuning: &Tuning, loss: f64, square: f64, expected: f64) -> bool {
+    pub fn watch(
+        &mut self,
+        tuning: &Tuning,
+        loss: f64,
+        square: f64,
+        expected: f64,
+        is_lopsided: bool,
+    ) -> bool {
         let change = (loss - self.last_loss).abs();
         self.last_loss = loss;
         self.ties += (f64::from(u8::from(change == 0.0)) - self.ties) * 0.05;
@@ -170,6 +249,12 @@ impl Scales {
             self.change =
                 (self.change * if side > 0.0 { step } else { 1.0 / step }).clamp(1e-110, 1e101);
         }
+        let is_quiet = is_lopsided && change * change < 1e-4 * self.noise;
+        (self.quiet, self.wait) = (if is_quiet { self.quiet + 1.0 } else { 0.0 }, self.wait + 1.0);
+        if square > 3.0 * expected {
+            (self.gap, self.wait) =
+                (self.gap + 0.1 * (smaller(self.wait, tuning.longest_gap) - self.gap), 0.0);
+        }
         let loud = square > tuning.loud * expected;
         self.mildest = if self.streak > 0.0 { smaller(self.mildest, square) } else { square };
         self.streak = if loud { self.streak + 1.0 } else { 0.0 };
@@ -180,15 +265,15 @@ impl Scales {
         grown
     }
 
-    /// `surprise` is a squared residual over its variance, and `signal` the filters' own estimate.
+    /// `square` is this round's estimate of the noise, and `signal` the filters' own.
     #[inline(always)]
-    pub fn learn(&mut self, tuning: &Tuning, surprise: f64, signal: f64) {
-        self.count = smaller(self.count + 1.0, tuning.noise_memory);
-        self.noise += self.noise * (surprise - 1.0) * (1.0 / self.count);
+    pub fn learn(&mut self, tuning: &Tuning, square: f64, signal: f64, memory: f64, ceiling: f64) {
+        self.count = smaller(self.count + 1.0, memory);
+        self.noise += (square - self.noise) * (1.0 / self.count);
         self.signal += (signal - self.signal) * (1.0 / smaller(self.count, tuning.signal_memory));
         // An average is slow to fall by orders of magnitude, so both have a ceiling that is not.
         (self.noise, self.signal) =
-            (smaller(self.noise, self.usual_square(tuning)), smaller(self.signal, 10.0 * signal));
+            (smaller(self.noise, ceiling), smaller(self.signal, 10.0 * signal));
         self.signal = larger(
             larger(self.signal, tuning.least_signal * self.noise / self.feature_square),
             LEAST_VARIANCE,

@@ -36,7 +36,9 @@ constants! {
         /// The share that goes to a partial jump or a reversal.
         jump_share: 0.15,
         /// The share that goes to a change in the rate of drift.
-        drift_share: 0.4,
+        drift_share: 0.6,
+        /// The share that goes to a change in how fast the offset walks.
+        wander_share: 0.5,
         /// The correlation of theta with its old value, after a partial jump.
         jump_correlation: 0.8,
         /// The same after a reversal, without its sign.
@@ -60,7 +62,7 @@ constants! {
         /// The bonus is halved where the squared drift over a stretch is this.
         clear_drift: 9.0,
         /// The offset's prior variance, over that of a loss.
-        offset_variance: 4.0,
+        offset_variance: 2.0,
         /// The variance of the offset's step over the noise, in filters that do not vary it.
         usual_wander: 1e-5,
         /// A squared residual this many times its variance may be an outlier.
@@ -77,7 +79,37 @@ constants! {
         loud_streak: 5.0,
         /// The rounds over which the noise is averaged.
         noise_memory: 700.0,
-        /// The same for the signal.
+        /// With rare events, the least number of them that it is averaged over.
+        noise_events: 20.0,
+        /// The longest gap between them that is allowed for.
+        longest_gap: 2000.0,
+        /// The rounds that the overall noise counts for, in that of a feature.
+        prior_rounds: 20.0,
+        /// With rare events, the least number of them that it counts for.
+        prior_events: 2.0,
+        /// Tails are lopsided when their statistic passes this bar.
+        lopsided: 2.1,
+        /// How the bar rises with the logarithm of the number of large residuals.
+        lopsided_growth: 1.3,
+        /// Lopsided tails count in full up to this many times their third largest square.
+        tail_margin: 100.0,
+        /// The bank is built again if they have this many times the variance that it allows for.
+        tail_refit: 3.0,
+        /// An offset shows if its square is this many times its variance.
+        clear_offset: 8.0,
+        /// The opposite action is played if its variance is this much of a squared loss.
+        unclear_offset: 0.1,
+        /// An offset that does not show is dropped once its variance is this, over what theta explains.
+        small_offset: 0.1,
+        /// The gain in log-density that a bank with an offset needs, to take over.
+        offset_evidence: 3.0,
+        /// It needs this many times as much if the offset is above zero.
+        positive_offset: 4.0,
+        /// And this many times where the features can stand for a constant.
+        needless_offset: 10.0,
+        /// But not if its square is this many times what theta explains.
+        dwarfing: 1000.0,
+        /// The rounds over which the signal is averaged.
         signal_memory: 160.0,
         /// The least signal, over the noise. With less, one that appears would be taken for noise.
         least_signal: 1e-3,

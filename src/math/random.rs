@@ -94,6 +94,10 @@ impl Stream {
         if let (false, Some(root)) = (seed.chosen, parent) {
             seed = Seed { root, chosen: true, ..seed };
         }
+        self.reseed(seed);
+    }
+
+    pub fn reseed(&mut self, seed: Seed) {
         *self = Self::new(seed, self.role);
     }
 

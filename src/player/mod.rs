@@ -1,14 +1,18 @@
 //! The protocol that users see: act, then update or forfeit. A refused call changes nothing.
 
+mod columns;
+pub mod ids;
+mod lags;
 mod saved;
 mod tickets;
 
-pub use tickets::Ticket;
+pub use tickets::{Claim, MOST_OPEN, Ticket};
 
 use crate::capabilities::{Choose, Observe, Trace};
 use crate::error::{Error, Result, ensure};
 use crate::learner::{Declaration, Learner, Outcome, Part, SLACK};
 use crate::math::lanes::*;
+use crate::math::random::Seed;
 use crate::math::vector::norm;
 
 #[derive(Clone)]
@@ -20,6 +24,7 @@ pub struct Player {
     pending: bool,
     rounds: u64,
     tickets: tickets::Tickets,
+    columns: Option<Vec<String>>,
 }
 
 impl Player {
@@ -35,6 +40,7 @@ impl Player {
             pending: false,
             rounds: 0,
             tickets: Default::default(),
+            columns: None,
         }
     }
 
@@ -64,7 +70,7 @@ impl Player {
     /// A copy of the learner, for a combiner to own.
     pub fn to_part(&self) -> Result<Part> {
         ensure!(
-            !self.pending && !self.has_tickets(),
+            !self.pending && self.tickets.is_empty(),
             "this {} has an action pending or a ticket open; settle them before combining it",
             self.learner.name()
         );
@@ -75,6 +81,9 @@ impl Player {
     #[inline(always)]
     pub fn act(&mut self) -> Result<&[Lanes]> {
         if !self.pending {
+            if self.tickets.held() > 0 {
+                self.catch_up(1)?;
+            }
             self.learner.draw(&mut self.play)?;
             self.pending = true;
         }
@@ -87,9 +96,21 @@ impl Player {
             !self.pending,
             "an action is pending; call update() or forfeit() before choosing again"
         );
-        let choice = chooser(&mut *self.learner)?.choose(candidates, &mut self.play)?;
+        self.offer(1, candidates)?;
+        let choice = chooser(&mut *self.learner)?.choose(candidates, &mut self.play);
         self.pending = true;
         Ok(choice)
+    }
+
+    /// Readies the learner to choose that many times among the candidates.
+    fn offer(&mut self, count: usize, candidates: &[f64]) -> Result<()> {
+        chooser(&mut *self.learner)?.offer(candidates)?;
+        self.catch_up(count)
+    }
+
+    /// Gives a replica random streams of its own.
+    pub fn reseed(&mut self, seed: u64) {
+        self.learner.reseed(Seed::new(Some(seed)).at(u64::MAX));
     }
 
     pub fn observer(&mut self) -> Result<&mut dyn Observe> {
@@ -116,11 +137,12 @@ impl Player {
         Ok(())
     }
 
-    pub fn is_pending(&self) -> bool {
-        self.pending
+    /// Whether no action is pending, and no loss is held.
+    pub fn is_at_rest(&self) -> bool {
+        !self.pending && self.tickets.held() == 0
     }
 
-    /// Lends the learner to a caller that plays that many whole rounds, with none pending.
+    /// Lends the learner to a caller that plays that many whole rounds, while it is at rest.
     pub fn lend(&mut self, rounds: u64) -> &mut dyn Learner {
         self.rounds += rounds;
         &mut *self.learner
@@ -134,7 +156,7 @@ impl Player {
 
     pub fn mean(&self) -> Result<Vec<Lanes>> {
         let mut mean = zeros(self.declaration.dim);
-        self.learner.mean(&mut mean)?;
+        self.caught_up()?.as_ref().unwrap_or(&self.learner).mean(&mut mean)?;
         Ok(mean)
     }
 

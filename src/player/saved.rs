@@ -13,6 +13,7 @@ impl Player {
             rounds: self.rounds,
             pending: self.pending.then(|| save_play(&*self.learner, &self.play)),
             tickets: self.save_tickets(),
+            columns: self.columns.clone(),
         })
     }
 
@@ -26,6 +27,9 @@ impl Player {
             restore_play(&*player.learner, &play, &mut player.play)?;
             player.pending = true;
         }
+        let dim = player.declaration.dim;
+        within("the number of columns", saved.columns.as_ref().map_or(dim, Vec::len), dim..=dim)?;
+        player.columns = saved.columns;
         player.restore_tickets(saved.tickets)?;
         Ok(player)
     }

@@ -1,24 +1,50 @@
 //! Late and unordered feedback. A ticket is a play that is kept until its loss is known.
+//!
+//! The order in which losses come often depends on their values, so a learner gets them in the
+//! order of their tickets: one told early is *held* until those before it are told. A ticket that
+//! stays open for longer than [`Lags`] advises is passed over, and is learned from when it comes.
 
 use std::collections::BTreeMap;
 
-use super::{Player, chooser, saved as plays};
+use super::lags::Lags;
+use super::{Player, chooser, ids, saved as plays};
 use crate::checkpoint::saved;
 use crate::error::{Error, MOST_ROUNDS, Result, ensure, within};
 use crate::learner::{Feedback, Learner, Outcome, Part};
 use crate::math::lanes::*;
 
-const MOST_OPEN: usize = 1 << 16;
+pub const MOST_OPEN: usize = 1 << 16;
 /// Half a gigabyte of plays.
 const MOST_LANES: usize = 1 << 23;
 
 #[derive(Clone, Default)]
 pub struct Tickets {
-    /// Each play, and which candidate it chose if it was given any.
-    open: BTreeMap<u64, (Vec<Lanes>, Option<usize>)>,
-    issued: u64,
+    /// Those open or held, by their turn in the order of asking.
+    kept: BTreeMap<u64, Kept>,
+    /// The turn of each open one, by its id.
+    turns: BTreeMap<u64, u64>,
+    asked: u64,
+    /// Every earlier turn has been settled or passed over.
+    next: u64,
+    /// One past the latest turn told.
+    told_to: u64,
+    /// Counts actions drawn, at least while any loss is held.
+    clock: u64,
+    lags: Lags,
     /// The last play settled, to be drawn into again.
-    spare: Option<Vec<Lanes>>,
+    spare: Vec<Lanes>,
+}
+
+#[derive(Clone)]
+struct Kept {
+    id: u64,
+    play: Vec<Lanes>,
+    /// Which candidate it chose, if it was given any.
+    choice: Option<usize>,
+    /// The clock when a later ticket was first told.
+    overtaken: Option<u64>,
+    /// If it is held.
+    loss: Option<f64>,
 }
 
 pub struct Ticket<'a> {
@@ -27,21 +53,98 @@ pub struct Ticket<'a> {
     pub choice: Option<usize>,
 }
 
+/// A ticket as the caller names it. If it has the action, that must be the one we gave.
+#[derive(Clone, Copy)]
+pub struct Claim<'a> {
+    pub id: u64,
+    pub action: Option<&'a [f64]>,
+}
+
+impl Tickets {
+    #[inline(always)]
+    pub fn held(&self) -> usize {
+        self.kept.len() - self.turns.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.kept.is_empty()
+    }
+
+    /// The first turn that is still worth waiting for.
+    fn due_before(&self, may_pass: bool) -> u64 {
+        let is_overdue = |since| may_pass && self.clock - since >= self.lags.wait();
+        let mut waiting = self.kept.range(self.next..);
+        let awaited = waiting
+            .find(|(_, kept)| kept.loss.is_none() && !kept.overtaken.is_some_and(is_overdue));
+        awaited.map_or(self.asked, |(&turn, _)| turn)
+    }
+
+    /// Gives the learner every held loss before that turn.
+    fn release(&mut self, learner: &mut dyn Learner, end: u64) -> Result<()> {
+        while self.held() > 0
+            && let Some((&turn, kept)) = self.kept.range(self.next..end).next()
+        {
+            self.next = turn + 1;
+            if let Some(loss) = kept.loss {
+                self.settle(learner, turn, Outcome::Loss(loss))?;
+            }
+        }
+        self.next = end;
+        Ok(())
+    }
+
+    fn settle(&mut self, learner: &mut dyn Learner, turn: u64, outcome: Outcome) -> Result<()> {
+        let Some(Kept { play, .. }) = self.kept.remove(&turn) else { return Ok(()) };
+        self.spare = play;
+        learner.settle(&mut self.spare, outcome)
+    }
+}
+
 impl Player {
-    /// The open tickets from that id on, oldest first.
+    /// The open tickets from that turn on, oldest first.
     pub fn tickets(&self, first: u64) -> impl Iterator<Item = Ticket<'_>> {
-        let open = self.tickets.open.range(first..);
-        open.map(|(&id, (play, choice))| Ticket {
+        let open = self.tickets.kept.range(first..).filter(|(_, kept)| kept.loss.is_none());
+        open.map(|(_, &Kept { id, ref play, choice, .. })| Ticket {
             id,
             action: &flat(play)[..self.declaration.dim],
-            choice: *choice,
+            choice,
         })
     }
 
-    /// Opens `count` tickets, which split one stake between them. Returns the first one's id.
+    /// Before that many actions are drawn, learns from all that should wait no longer.
+    pub(super) fn catch_up(&mut self, drawn: usize) -> Result<()> {
+        if self.tickets.held() > 0 {
+            let end = self.due_before();
+            self.tickets.release(&mut *self.learner, end)?;
+        }
+        self.tickets.clock += drawn as u64;
+        Ok(())
+    }
+
+    fn due_before(&self) -> u64 {
+        match self.tickets.held() < self.most_tickets() {
+            true => self.tickets.due_before(true),
+            false => self.tickets.told_to,
+        }
+    }
+
+    /// A copy of the learner as it will be when it next acts, if that is not as it is.
+    pub fn caught_up(&self) -> Result<Option<Part>> {
+        let due =
+            self.tickets.kept.range(self.tickets.next..self.due_before().max(self.tickets.next));
+        let mut copy = None;
+        for (loss, play) in due.filter_map(|(_, kept)| Some((kept.loss?, &kept.play))) {
+            let copy = copy.get_or_insert_with(|| self.learner.clone());
+            copy.settle(&mut play.clone(), Outcome::Loss(loss))?;
+        }
+        Ok(copy)
+    }
+
+    /// Opens `count` tickets, which split one stake between them. Returns the first one's turn.
     pub fn ask(&mut self, count: usize) -> Result<u64> {
         self.check_room(count)?;
-        let first = self.tickets.issued;
+        self.catch_up(count)?;
+        let first = self.tickets.asked;
         let split = |learner: &mut Part, among| {
             if count > 1 {
                 learner.split_stake(among)
@@ -54,24 +157,34 @@ impl Player {
         opened.map(|()| first)
     }
 
-    /// Opens a ticket for one of the candidates, which lie end to end, and returns its id.
-    pub fn ask_among(&mut self, candidates: &[f64]) -> Result<u64> {
-        self.check_room(1)?;
-        self.open(|learner, play| chooser(learner)?.choose(candidates, play).map(Some))?;
-        Ok(self.tickets.issued - 1)
+    /// The same among candidates, which lie end to end.
+    pub fn ask_among(&mut self, count: usize, candidates: &[f64]) -> Result<u64> {
+        self.check_room(count)?;
+        self.offer(count, candidates)?;
+        let first = self.tickets.asked;
+        for _ in 0..count {
+            self.open(|learner, play| Ok(Some(chooser(learner)?.choose(candidates, play))))?;
+        }
+        Ok(first)
     }
 
     fn open(
         &mut self,
         draw: impl FnOnce(&mut dyn Learner, &mut [Lanes]) -> Result<Option<usize>>,
     ) -> Result<()> {
-        let mut play = self.tickets.spare.take().unwrap_or_default();
+        let mut play = std::mem::take(&mut self.tickets.spare);
         play.clear();
         play.resize(self.declaration.play_len, Lanes::ZERO);
-        let choice = draw(&mut *self.learner, &mut play)?;
-        self.tickets.open.insert(self.tickets.issued, (play, choice));
-        self.tickets.issued += 1;
+        let (choice, id) = (draw(&mut *self.learner, &mut play)?, ids::fresh());
+        let tickets = &mut self.tickets;
+        tickets.kept.insert(tickets.asked, Kept { id, play, choice, overtaken: None, loss: None });
+        tickets.turns.insert(id, tickets.asked);
+        tickets.asked += 1;
         Ok(())
+    }
+
+    fn most_tickets(&self) -> usize {
+        MOST_OPEN.min(MOST_LANES / self.declaration.play_len)
     }
 
     fn check_room(&self, count: usize) -> Result<()> {
@@ -80,72 +193,141 @@ impl Player {
                 "only native learners with bandit feedback give tickets".into(),
             ));
         }
-        let (open, most) =
-            (self.tickets.open.len(), MOST_OPEN.min(MOST_LANES / self.declaration.play_len));
+        let (open, most) = (self.tickets.turns.len(), self.most_tickets());
         ensure!(
             count <= most.saturating_sub(open),
-            "{open} tickets are open and {count} more would pass the limit of {most}; tell, cancel \
-             or forfeit some first"
+            "{open} tickets are open and {count} more would pass the limit of {most}; tell some \
+             first, or call expire() to close the oldest"
         );
         Ok(())
     }
 
-    /// Settles a ticket. If the caller has its action, that must be the one we gave.
-    pub fn tell(&mut self, id: u64, action: Option<&[f64]>, outcome: Outcome) -> Result<()> {
+    /// The turn of an open ticket that can end so.
+    fn turn_of(&self, Claim { id, action }: Claim, outcome: Outcome) -> Result<u64> {
         let dim = self.declaration.dim;
-        let ours =
-            |(play, _): &&(Vec<Lanes>, _)| action.is_none_or(|action| *action == flat(play)[..dim]);
-        let Some((play, _)) = self.tickets.open.get(&id).filter(ours) else {
-            let settled = id < self.tickets.issued && !self.tickets.open.contains_key(&id);
-            let why =
-                if settled { "has been settled already" } else { "is not one of this learner's" };
-            return Err(Error::Value(format!("ticket {id} {why}; `tickets` lists the open ones")));
+        let open = self.tickets.turns.get(&id).map(|turn| (*turn, &self.tickets.kept[turn].play));
+        let Some((turn, play)) =
+            open.filter(|(_, play)| action.is_none_or(|own| *own == flat(play)[..dim]))
+        else {
+            return Err(Error::Value(format!(
+                "ticket {id} has been settled already, or is not one of this learner's; `tickets` \
+                 lists the open ones"
+            )));
         };
-        self.check(&play[..width(dim)], outcome)?;
-        if let Some((mut play, _)) = self.tickets.open.remove(&id) {
-            self.learner.settle(&mut play, outcome)?;
-            self.tickets.spare = Some(play);
-            self.rounds += u64::from(!matches!(outcome, Outcome::Cancelled));
+        self.check(&play[..width(dim)], outcome).map(|()| turn)
+    }
+
+    pub fn tell(&mut self, ticket: Claim, outcome: Outcome) -> Result<()> {
+        let turn = self.turn_of(ticket, outcome)?;
+        self.close(ticket.id, turn, outcome)
+    }
+
+    /// Settles all of them or, if any is refused, none.
+    pub fn tell_all<'a>(
+        &mut self,
+        told: impl Iterator<Item = (Claim<'a>, Outcome<'a>)>,
+    ) -> Result<usize> {
+        let check = |(ticket, outcome): (Claim, _)| {
+            Ok((self.turn_of(ticket, outcome)?, ticket.id, outcome))
+        };
+        let mut told: Vec<_> = told.map(check).collect::<Result<_>>()?;
+        told.sort_unstable_by_key(|&(turn, ..)| turn);
+        if let Some([(_, id, _), _]) = told.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            return Err(Error::Value(format!("ticket {id} is given twice")));
         }
-        Ok(())
+        told.iter().try_for_each(|&(turn, id, outcome)| self.close(id, turn, outcome))?;
+        Ok(told.len())
+    }
+
+    /// Ends every open ticket but the last `keep` asked, and returns how many there were.
+    pub fn expire(&mut self, keep: u64, outcome: Outcome) -> Result<usize> {
+        self.check_room(0)?;
+        let old = self.tickets.kept.range(..self.tickets.asked.saturating_sub(keep));
+        let ids: Vec<_> =
+            old.filter(|(_, kept)| kept.loss.is_none()).map(|(_, kept)| kept.id).collect();
+        self.tell_all(ids.into_iter().map(|id| (Claim { id, action: None }, outcome)))
+    }
+
+    fn close(&mut self, id: u64, turn: u64, outcome: Outcome) -> Result<()> {
+        let (tickets, learner) = (&mut self.tickets, &mut *self.learner);
+        tickets.turns.remove(&id);
+        self.rounds += u64::from(!matches!(outcome, Outcome::Cancelled));
+        let mut is_held = false;
+        if let Outcome::Loss(loss) = outcome {
+            for (&other, kept) in tickets.kept.range_mut(tickets.told_to.min(turn)..=turn) {
+                let overtaken = *kept.overtaken.get_or_insert(tickets.clock);
+                if other == turn {
+                    tickets.lags.note(tickets.clock - overtaken, loss);
+                    is_held = turn > tickets.next;
+                    kept.loss = is_held.then_some(loss);
+                }
+            }
+            tickets.told_to = tickets.told_to.max(turn + 1);
+        }
+        if !is_held {
+            tickets.settle(learner, turn, outcome)?;
+        }
+        let end = tickets.due_before(false);
+        tickets.release(learner, end)
+    }
+
+    /// Learns from every loss that is held, and cancels every open ticket.
+    pub(super) fn cancel_tickets(&mut self) -> Result<()> {
+        self.tickets.turns.clear();
+        std::mem::take(&mut self.tickets.kept).into_values().try_for_each(|mut kept| {
+            self.learner.settle(&mut kept.play, kept.loss.map_or(Outcome::Cancelled, Outcome::Loss))
+        })
     }
 
     pub(super) fn save_tickets(&self) -> saved::Tickets {
-        let ticket = |(&id, (play, choice)): (_, &(Vec<_>, _))| saved::Ticket {
+        let Tickets { ref kept, asked, next, told_to, clock, ref lags, .. } = self.tickets;
+        let ticket = |(&turn, &Kept { id, ref play, choice, overtaken, loss })| saved::Ticket {
             id,
+            turn,
             play: plays::save_play(&*self.learner, play),
-            choice: *choice,
+            choice,
+            overtaken,
+            loss,
         };
         saved::Tickets {
-            open: self.tickets.open.iter().map(ticket).collect(),
-            issued: self.tickets.issued,
+            kept: kept.iter().map(ticket).collect(),
+            asked,
+            next,
+            told_to,
+            clock,
+            lags: lags.save(),
         }
     }
 
-    pub(super) fn restore_tickets(
-        &mut self,
-        saved::Tickets { open, issued }: saved::Tickets,
-    ) -> Result<()> {
-        self.tickets.issued = within("the tickets issued", issued, 0..=MOST_ROUNDS)?;
-        if !open.is_empty() {
-            self.check_room(open.len())?;
-        }
-        for saved::Ticket { id, play: saved, choice } in open {
-            ensure!(id < issued, "a ticket was never issued");
+    pub(super) fn restore_tickets(&mut self, saved: saved::Tickets) -> Result<()> {
+        let saved::Tickets { kept, asked, next, told_to, clock, lags } = saved;
+        within("the tickets asked", asked.max(clock), 0..=MOST_ROUNDS)?;
+        ensure!(next.max(told_to) <= asked, "a ticket was never asked");
+        within("the tickets kept", kept.len(), 0..=3 * self.most_tickets())?;
+        let mut tickets = Tickets {
+            asked,
+            next,
+            told_to,
+            clock,
+            lags: Lags::restore(lags)?,
+            ..Tickets::default()
+        };
+        for saved::Ticket { id, turn, play: saved, choice, overtaken, loss } in kept {
+            self.check_room(0)?;
             let mut play = vec![Lanes::ZERO; self.declaration.play_len];
             plays::restore_play(&*self.learner, &saved, &mut play)?;
-            self.tickets.open.insert(id, (play, choice));
+            let fits = match loss {
+                Some(loss) => {
+                    self.check(&play[..width(self.declaration.dim)], Outcome::Loss(loss))?;
+                    (next..told_to).contains(&turn)
+                }
+                None => turn < asked && tickets.turns.insert(id, turn).is_none(),
+            };
+            let is_new =
+                tickets.kept.insert(turn, Kept { id, play, choice, overtaken, loss }).is_none();
+            ensure!(fits && is_new && overtaken <= Some(clock), "a ticket is out of order");
         }
+        self.tickets = tickets;
         Ok(())
-    }
-
-    pub(super) fn cancel_tickets(&mut self) -> Result<()> {
-        let open = std::mem::take(&mut self.tickets.open);
-        open.into_values()
-            .try_for_each(|(mut play, _)| self.learner.settle(&mut play, Outcome::Cancelled))
-    }
-
-    pub(super) fn has_tickets(&self) -> bool {
-        !self.tickets.open.is_empty()
     }
 }

@@ -156,6 +156,15 @@ impl<'py> Rows<'py> {
     }
 }
 
+/// The names of a DataFrame's columns.
+pub fn column_names(value: &Object) -> PyResult<Option<Vec<String>>> {
+    if value.is_exact_instance_of::<PyUntypedArray>() {
+        return Ok(None);
+    }
+    let Some(columns) = value.getattr_opt("columns")? else { return Ok(None) };
+    columns.try_iter()?.map(|name| Ok(name?.str()?.to_string())).collect::<PyResult<_>>().map(Some)
+}
+
 pub fn new_vector<'py>(py: Python<'py>, lanes: &[Lanes], dim: usize) -> Object<'py> {
     PyArray1::from_slice(py, &flat(lanes)[..dim]).into_any()
 }

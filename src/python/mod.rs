@@ -2,6 +2,7 @@
 
 mod arguments;
 mod convert;
+mod files;
 mod foreign;
 mod parts;
 mod player;
@@ -17,7 +18,9 @@ mod _core {
     #[pymodule_export]
     use super::convert::count;
     #[pymodule_export]
-    use super::player::{Player, write_file};
+    use super::files::write_file;
+    #[pymodule_export]
+    use super::player::Player;
     #[pymodule_export]
     use super::probes::{
         instruction_set, play_at_random, repeat_stage, retune, tilted_moments, tilted_samples,
@@ -28,7 +31,7 @@ mod _core {
     #[pymodule_export]
     use super::simulate::Simulation;
     #[pymodule_export]
-    use super::tickets::Ticket;
+    use super::tickets::{Ticket, restart_ids};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

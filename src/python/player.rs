@@ -1,19 +1,16 @@
 //! The base class of every native learner. Its methods are reached with no Python frame between.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
-
 use atomic_refcell::AtomicRefCell;
-use pyo3::exceptions::{PyAttributeError, PyOSError, PyRuntimeError, PyTypeError};
+use pyo3::exceptions::{PyAttributeError, PyRuntimeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::arguments::variant;
 use super::convert::*;
+use super::files::read_checkpoint;
 use super::foreign::Foreign;
 use super::tickets::{self, Ticket};
 use crate::capabilities::Fact;
-use crate::error::Error;
 use crate::learner::{Declaration, Feedback, LossFunction, Outcome, Part};
 use crate::math::lanes::{Lanes, zeros};
 use crate::spec::Spec;
@@ -107,24 +104,15 @@ pub fn as_native<'a, 'py>(value: &'a Object<'py>) -> PyResult<Option<&'a Bound<'
     Ok(Some(native))
 }
 
-/// As Python's own `open` reports it.
-fn name_the_file(py: Python, error: Error, path: &Path) -> PyErr {
-    match error {
-        Error::Io(error) if error.raw_os_error().is_some() => {
-            let code = error.raw_os_error();
-            let reason = py.import("os").and_then(|os| os.call_method1("strerror", (code,)));
-            PyOSError::new_err((code, reason.ok().map(Bound::unbind), path.as_os_str().to_owned()))
-        }
-        Error::Value(reason) => Error::Value(format!("{}: {reason}", path.display())).into(),
-        other => other.into(),
-    }
-}
-
-/// Replaces a file in one step.
-#[pyfunction]
-pub fn write_file(py: Python, path: PathBuf, content: &[u8]) -> PyResult<()> {
-    py.detach(|| checkpoint::write(&path, content))
-        .map_err(|error| name_the_file(py, error.into(), &path))
+/// Makes the call with the rows of an array, or with those of a DataFrame matched by column name.
+fn with_rows<T>(
+    player: &mut player::Player,
+    name: &str,
+    given: &Object,
+    call: impl FnOnce(&mut player::Player, &[f64]) -> PyResult<T>,
+) -> PyResult<T> {
+    let rows = Rows::new(name, given, player.declaration().dim)?;
+    player.by_name(rows.entries(), column_names(given)?, call)
 }
 
 /// Puts the player in an empty learner of its own class, which `blank` makes from the name.
@@ -175,14 +163,12 @@ impl Player {
         candidates: Option<&Object>,
     ) -> PyResult<Object<'py>> {
         self.play(|Held { player, .. }| {
-            let first = match (n, candidates) {
-                (None, None) => player.ask(1)?,
-                (Some(n), None) => player.ask(size("n", n)?)?,
-                (None, Some(candidates)) => {
-                    let rows = Rows::new("candidates", candidates, player.declaration().dim)?;
-                    player.ask_among(rows.entries())?
-                }
-                _ => return Err(PyTypeError::new_err("give n or candidates, not both")),
+            let count = n.map_or(Ok(1), |n| size("n", n))?;
+            let first = match candidates {
+                Some(given) => with_rows(player, "candidates", given, |player, rows| {
+                    Ok(player.ask_among(count, rows)?)
+                })?,
+                None => player.ask(count)?,
             };
             let mut opened = player.tickets(first).map(Ticket::from);
             match n {
@@ -193,9 +179,20 @@ impl Player {
     }
 
     /// Learn from the loss of a ticket's action, and close the ticket. Its `id` will do for it.
+    ///
+    /// Given many tickets, it takes a loss for each or one for all. If any is refused, none is told.
     fn tell(&self, ticket: &Object, loss: &Object) -> PyResult<()> {
-        let loss = Outcome::Loss(number("loss", loss)?);
-        self.play(|held| tickets::settle(&mut held.player, ticket, loss))
+        self.play(|held| tickets::tell(&mut held.player, ticket, loss))
+    }
+
+    /// Close every open ticket but those among the last `keep` asked, and return how many that was.
+    ///
+    /// Each is told `loss`, such as that of no click. With no `loss`, each is forfeited.
+    #[pyo3(signature = (keep, loss = None))]
+    fn expire(&self, keep: &Object, loss: Option<&Object>) -> PyResult<usize> {
+        let outcome =
+            loss.map_or(Ok(Outcome::Forfeited), |loss| number("loss", loss).map(Outcome::Loss))?;
+        self.play(|held| Ok(held.player.expire(count("keep", keep)?, outcome)?))
     }
 
     /// Close a ticket whose action was never played. Its stake is refunded.
@@ -210,33 +207,41 @@ impl Player {
     }
 
     fn _choose(&self, candidates: &Object) -> PyResult<usize> {
-        self.play(|Held { player, .. }| {
-            let rows = Rows::new("candidates", candidates, player.declaration().dim)?;
-            Ok(player.choose(rows.entries())?)
+        self.play(|held| {
+            with_rows(&mut held.player, "candidates", candidates, |player, rows| {
+                Ok(player.choose(rows)?)
+            })
         })
     }
 
-    fn _observe(&self, py: Python, actions: &Object, losses: &Object) -> PyResult<()> {
+    fn _observe(
+        &self,
+        actions: &Object,
+        names: Option<Vec<String>>,
+        losses: &Object,
+    ) -> PyResult<()> {
         self.play(|Held { player, .. }| {
-            let actions = Rows::new("action", actions, player.declaration().dim)?;
-            let losses = Rows::new("loss", losses, 1)?;
-            let (actions, losses) = (actions.entries(), losses.entries());
-            let (dim, observer) = (player.declaration().dim, player.observer()?);
-            observer.admit(actions, losses)?;
-            let rows_between_checks = 1 + (1 << 22) / (dim * dim + 100);
-            for (actions, losses) in
-                actions.chunks(rows_between_checks * dim).zip(losses.chunks(rows_between_checks))
-            {
-                py.detach(|| {
-                    actions
-                        .chunks(dim)
-                        .zip(losses)
-                        .for_each(|(action, &loss)| observer.observe(action, loss))
-                });
-                py.check_signals()?;
-            }
-            Ok(())
+            let (py, dim) = (actions.py(), player.declaration().dim);
+            let (actions, losses) =
+                (Rows::new("action", actions, dim)?, Rows::new("loss", losses, 1)?);
+            player.by_name(actions.entries(), names, |player, actions| {
+                let (observer, losses) = (player.observer()?, losses.entries());
+                observer.admit(actions, losses)?;
+                let between_checks = 1 + (1 << 22) / (dim * dim + 100);
+                for (actions, losses) in
+                    actions.chunks(between_checks * dim).zip(losses.chunks(between_checks))
+                {
+                    let rows = actions.chunks(dim).zip(losses);
+                    py.detach(|| rows.for_each(|(action, &loss)| observer.observe(action, loss)));
+                    py.check_signals()?;
+                }
+                Ok(())
+            })
         })
+    }
+
+    fn _columns(&self) -> PyResult<Option<Vec<String>>> {
+        self.with(|held| Ok(held.player.columns().map(<[String]>::to_vec)))
     }
 
     /// Return the action without its exploration noise. This changes nothing.
@@ -272,7 +277,7 @@ impl Player {
                 "lipschitz" => Some(declaration.lipschitz.into()),
                 "native" => Some(learner.is_native().into()),
                 "rounds" => (!held.snapshot).then(|| held.player.rounds().into()),
-                _ => learner.find_fact(name),
+                _ => held.player.caught_up()?.as_deref().unwrap_or(learner).find_fact(name),
             })
         })?;
         from_fact(
@@ -299,8 +304,16 @@ impl Player {
     }
 
     #[staticmethod]
-    fn _load<'py>(blank: &Object<'py>, path: PathBuf) -> PyResult<Object<'py>> {
-        let loaded = blank.py().detach(|| checkpoint::decode(File::open(&path)?));
-        wrap(blank, Held::new(loaded.map_err(|error| name_the_file(blank.py(), error, &path))?))
+    fn _load<'py>(
+        blank: &Object<'py>,
+        source: &Object,
+        seed: Option<&Object>,
+    ) -> PyResult<Object<'py>> {
+        let seed = seed.map(|seed| count("seed", seed)).transpose()?;
+        let mut player = read_checkpoint(source)?;
+        if let Some(seed) = seed {
+            player.reseed(seed);
+        }
+        wrap(blank, Held::new(player))
     }
 }

@@ -1,18 +1,20 @@
 //! Tickets as Python holds them.
 
-use numpy::PyArray1;
+use numpy::{PyArray1, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyInt, PyString};
 
-use super::convert::{Object, count, wrong_type};
+use super::convert::{Object, count, number, numbers, real_array, wrong_type};
 use crate::learner::Outcome;
-use crate::player::{self, Player};
+use crate::player::{self, Claim, Player};
 
 /// An action whose loss is to be reported later. It can be pickled, or stood for by its `id`.
 #[pyclass(module = "driftwise._core", frozen, eq, hash)]
 #[derive(PartialEq)]
 pub struct Ticket {
-    /// Its number among the learner's tickets.
+    /// A whole number below 2**53 that names this action alone, across learners and restarts.
     #[pyo3(get)]
     id: u64,
     action: Vec<f64>,
@@ -55,13 +57,48 @@ impl Ticket {
     }
 }
 
+fn claim<'a>(ticket: &'a Object) -> PyResult<Claim<'a>> {
+    match ticket.cast::<Ticket>().map(Bound::get) {
+        Ok(Ticket { id, action, .. }) => Ok(Claim { id: *id, action: Some(action) }),
+        Err(_) if ticket.is_instance_of::<PyInt>() || ticket.hasattr("__index__")? => {
+            Ok(Claim { id: count("ticket", ticket)?, action: None })
+        }
+        Err(_) => Err(wrong_type("ticket", "a Ticket or its id", ticket)),
+    }
+}
+
 /// Settles a ticket, or the one with that id.
 pub fn settle(player: &mut Player, ticket: &Object, outcome: Outcome) -> PyResult<()> {
-    Ok(match ticket.cast::<Ticket>().map(Bound::get) {
-        Ok(Ticket { id, action, .. }) => player.tell(*id, Some(action), outcome),
-        Err(_) if ticket.hasattr("__index__")? => {
-            player.tell(count("ticket", ticket)?, None, outcome)
-        }
-        Err(_) => return Err(wrong_type("ticket", "a Ticket or its id", ticket)),
-    }?)
+    Ok(player.tell(claim(ticket)?, outcome)?)
+}
+
+/// Tells one ticket its loss, or many tickets theirs.
+pub fn tell(player: &mut Player, tickets: &Object, losses: &Object) -> PyResult<()> {
+    let is_one = tickets.is_instance_of::<Ticket>()
+        || tickets.is_instance_of::<PyInt>()
+        || tickets.is_instance_of::<PyString>()
+        || tickets.is_instance_of::<PyBytes>();
+    let Some(Ok(each)) = (!is_one).then(|| tickets.try_iter()) else {
+        return settle(player, tickets, Outcome::Loss(number("loss", losses)?));
+    };
+    // One more than can be open is enough to be refused, even from an endless iterator.
+    let tickets: Vec<_> = each.take(player::MOST_OPEN + 1).collect::<PyResult<_>>()?;
+    let losses = match real_array("loss", losses)?.ndim() {
+        0 => vec![number("loss", losses)?; tickets.len()],
+        _ => numbers("loss", losses)?,
+    };
+    if losses.len() != tickets.len() {
+        let (tickets, losses) = (tickets.len(), losses.len());
+        return Err(PyValueError::new_err(format!(
+            "loss must have one number for each of the {tickets} tickets, got {losses}"
+        )));
+    }
+    let claims: Vec<_> = tickets.iter().map(claim).collect::<PyResult<_>>()?;
+    Ok(player.tell_all(claims.into_iter().zip(losses.into_iter().map(Outcome::Loss))).map(drop)?)
+}
+
+/// To be called in a forked process.
+#[pyfunction]
+pub fn restart_ids() {
+    player::ids::start_afresh();
 }

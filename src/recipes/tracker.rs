@@ -12,7 +12,10 @@ use crate::sets::Bounds;
 
 pub fn build(settings: Settings) -> Result<Part> {
     let Some(budget) = settings.budget else { return Ok(Box::new(Tracker::new(settings)?)) };
-    ensure!(!settings.offset, "budget needs exact losses, so it cannot go with offset; drop one");
+    ensure!(
+        settings.offset != Some(true),
+        "budget needs exact losses, so it cannot go with offset; drop one"
+    );
     let Some(lipschitz) = settings.lipschitz else {
         return Err(Error::Value(
             "budget needs lipschitz, a bound on the norm of a loss vector".into(),

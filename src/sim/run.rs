@@ -181,7 +181,7 @@ impl<'a> Run<'a> {
         }
         let (started, out_of_order) = (Instant::now(), self.can_play_out_of_order(player));
         while !self.is_finished() && started.elapsed() < patience {
-            let pooled = out_of_order && !player.is_pending();
+            let pooled = out_of_order && player.is_at_rest();
             let (declaration, threads) = (player.declaration(), self.threads);
             let most = if pooled { blocks_ahead(declaration.dim, threads) } else { 1 };
             let admitted = self.window.read(self.rounds.clone(), most, declaration, threads > 1);

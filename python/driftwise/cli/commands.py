@@ -5,17 +5,17 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NoReturn
 
 import driftwise as dw
 from driftwise._extras import require
 from driftwise._text import printable
-from driftwise.cli import tables
+from driftwise.cli import replay
 from driftwise.cli.catalogue import ENVS, LEARNERS
+from driftwise.cli.common import comma_list, draw, play, whole
 
 _USUAL_LEARNERS = "tracker,thompson,mirror-descent,corral,parameter-free,pablo"
 
@@ -25,34 +25,13 @@ class _Parser(argparse.ArgumentParser):
         raise ValueError(f"{message}; see {self.prog} --help")
 
 
-def _whole(text: str) -> int:
-    """A whole number, which may be written 1_000_000 or 1e6."""
-    try:
-        if text.isdecimal() or (float(text).is_integer() and float(text) >= 0):
-            return int(text if text.isdecimal() else float(text))
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
-
-
-def _list(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
-
-
 def _names_from(known: dict[str, Any]) -> Callable[[str], list[str]]:
     def names(text: str) -> list[str]:
-        if unknown := [name for name in _list(text) if name not in known and text != "all"]:
+        if unknown := [name for name in comma_list(text) if name not in known and text != "all"]:
             raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(known)}")
-        return list(known) if text == "all" else _list(text)
+        return list(known) if text == "all" else comma_list(text)
 
     return names
-
-
-def _delimiter(text: str) -> str:
-    mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
-    if len(mark.encode()) != 1 or mark.isalnum():
-        raise argparse.ArgumentTypeError("it must be one punctuation mark, tab or space")
-    return mark
 
 
 def _picture(text: str) -> Path:
@@ -77,20 +56,20 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(command=run)
         sub.add_argument("--json", action="store_true", help="print JSON in place of tables")
         sub.add_argument("--plot", type=_picture, metavar="FILE", help="save a picture")
-        sub.add_argument("--threads", type=_whole, help="how many to use; by default all cores")
+        sub.add_argument("--threads", type=whole, help="how many to use; by default all cores")
         return sub.add_argument
 
     add = command(_simulate, "simulate")
-    add("--dim", type=_whole, default=8, help="length of an action")
-    add("--horizon", "--rounds", type=_whole, default=1_000_000, help="rounds to play")
-    add("--switches", type=_whole, default=4, help="times that the optimum moves")
+    add("--dim", type=whole, default=8, help="length of an action")
+    add("--horizon", "--rounds", type=whole, default=1_000_000, help="rounds to play")
+    add("--switches", type=whole, default=4, help="times that the optimum moves")
     add("--edge", type=float, default=0.5, help="strength of the signal, from 0 to 1")
     add("--budget", type=float, default=1.0, help="the most that the learner can lose")
     add("--max-norm", type=float, default=1e100, help="the longest action")
     add("--direction", choices=["exp-weights", "gradient"], default="exp-weights", help="learner")
     add("--scale", choices=["ons", "kt", "freegrad"], default="ons", help="learner")
     add("--grid", choices=["trimmed", "paper"], default="trimmed", help="grid of step sizes")
-    add("--seed", type=_whole, default=0, help="for the learner and the environment")
+    add("--seed", type=whole, default=0, help="for the learner and the environment")
 
     add = command(_compare, "compare")
     add(
@@ -105,30 +84,12 @@ def _parser() -> argparse.ArgumentParser:
         default="switching,random-walk",
         help=f"all, or some of: {', '.join(ENVS)}",
     )
-    add("--dim", type=_whole, default=8, help="length of an action")
-    add("--horizon", "--rounds", type=_whole, default=20_000, help="rounds in a run")
-    add("--seeds", type=_whole, default=10, help="runs of each learner on each environment")
+    add("--dim", type=whole, default=8, help="length of an action")
+    add("--horizon", "--rounds", type=whole, default=20_000, help="rounds in a run")
+    add("--seeds", type=whole, default=10, help="runs of each learner on each environment")
     add("--resume", type=Path, metavar="FILE", help="keep finished runs here, and skip those in it")
 
-    add = command(_replay, "replay")
-    add("file", type=Path, help=".npy, .parquet or delimited text, with one loss vector a row")
-    add(
-        "--learner",
-        choices=list(LEARNERS),
-        default="tracker",
-        metavar="NAME",
-        help=", ".join(LEARNERS),
-    )
-    add("--gains", action="store_true", help="the numbers are gains, so higher is better")
-    add("--switches", type=_whole, default=0, help="those allowed to the comparator")
-    add("--seed", type=_whole, default=0, help="for the learner")
-    add("--columns", type=_list, help="names, or places from 1, with commas between")
-    add("--delimiter", type=_delimiter, help="a mark, tab or space; by default as in the file")
-    add("--decimal", choices=[".", ","], metavar="MARK", help=". or , by default as in the file")
-    add("--encoding", default="utf-8-sig", help="that of a text file")
-    add("--header", choices=["auto", "yes", "no"], default="auto", help="is the first line one?")
-    add("--skip-rows", type=_whole, default=0, metavar="N", help="lines to skip at the top")
-    add("--skip-footer", type=_whole, default=0, metavar="N", help="lines to skip at the end")
+    replay.add_arguments(command(replay.run, "replay"))
     return parser
 
 
@@ -139,44 +100,7 @@ def _simulate(args: argparse.Namespace) -> None:
     learner = dw.ParameterFreeBandit(
         args.dim, args.horizon, **{name: getattr(args, name) for name in names}
     )
-    _play(args, learner, env, {})
-
-
-def _replay(args: argparse.Namespace) -> None:
-    """Play a learner against the rows of your own file. It sees one number a row."""
-    options = tables.Options(
-        **{each.name: getattr(args, each.name) for each in fields(tables.Options)}
-    )
-    try:
-        table = tables.read(args.file, options)
-        env = dw.envs.Replay(table.rows, switches=args.switches)
-        lipschitz = env.lipschitz or 1.0
-    except (ValueError, TypeError, LookupError) as error:
-        raise ValueError(f"{args.file}: {error}") from None
-    if args.gains:
-        env = dw.envs.Replay(-env.losses(), switches=args.switches)
-    learner = LEARNERS[args.learner](env.dim, env.horizon, lipschitz=lipschitz, seed=args.seed)
-    _play(args, learner, env, {"columns": table.columns, "notes": table.notes})
-
-
-def _play(
-    args: argparse.Namespace, learner: Any, env: dw.envs.Environment, source: dict[str, list[str]]
-) -> None:
-    started = time.perf_counter()
-    result = dw.simulate(learner, env, threads=args.threads)
-    seconds = time.perf_counter() - started
-    if args.json:
-        totals = ("rounds", "total_loss", "regret", "expected_regret", "switches", "path_length")
-        each = ("eta", "guard", "plays", "log_wealth", "direction_regret")
-        members = [{name: getattr(member, name) for name in each} for member in result.members]
-        score = {name: getattr(result, name) for name in totals}
-        about = {"learner": repr(learner), "env": repr(env), **source}
-        print(json.dumps({**about, **score, "members": members}, indent=1))
-    else:
-        used = [f"columns used: {', '.join(source['columns'])}", *source["notes"]] if source else []
-        print(*map(printable, used), learner, env, f"\n{result}", sep="\n")
-        print(f"\nplayed in {seconds:.2f} s", file=sys.stderr)
-    _draw(args, result)
+    play(args, learner, env, {})
 
 
 def _compare(args: argparse.Namespace) -> None:
@@ -197,15 +121,9 @@ def _compare(args: argparse.Namespace) -> None:
     else:
         print(comparison)
     if comparison.summary():
-        _draw(args, comparison)
+        draw(args, comparison)
     if failures := comparison.failures:
         raise ValueError(f"{len(failures)} runs failed, the first with {failures[0].reason}")
-
-
-def _draw(args: argparse.Namespace, result: dw.Result | dw.Comparison) -> None:
-    if args.plot:
-        result.plot(args.plot)
-        print(f"picture saved as {args.plot}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

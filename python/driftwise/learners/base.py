@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar, overload
+from typing import IO, Any, ClassVar, Generic, Literal, Protocol, TypeVar, overload
 
 from driftwise._arrays import Floats
-from driftwise._core import Player, write_file
+from driftwise._core import Player, restart_ids, write_file
 
 Action = TypeVar("Action")
 Value = TypeVar("Value")
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=restart_ids)
 
 
 class AnyLearner(Protocol):
@@ -78,9 +81,22 @@ class Learner(Player[Action]):
         settings = ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
         return f"{type(self).__name__}({settings})"
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a checkpoint for `load`, pending action included. The file changes in one step."""
-        write_file(os.path.realpath(path), self._encode())
+    def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
+        """Write a checkpoint for `load`, pending action and tickets included.
+
+        A file named by its path changes in one step. A binary file object is written to.
+        """
+        if isinstance(path, str | bytes | os.PathLike):
+            return write_file(os.path.realpath(path), self._encode())
+        if not hasattr(path, "write"):
+            raise TypeError(
+                f"path must be a path or a binary file object, got {type(path).__name__}"
+            )
+        rest = self._encode()
+        # An unbuffered file may take only a part.
+        while (written := path.write(rest)) is not None and 0 < written < len(rest):
+            rest = rest[written:]
+        return None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (type(self), self._encode()), vars(self) or None
@@ -89,13 +105,18 @@ class Learner(Player[Action]):
         return tuple(self._snapshots(_blank))
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str] | IO[bytes], *, seed: int | None = None) -> Any:
     """Open a checkpoint written by `save`. It holds data only, so loading it runs no code.
+
+    Args:
+        path: A path, or a binary file object, which is read to its end.
+        seed: Gives it new random streams, so that replicas of one checkpoint explore differently.
+            By default it goes on exactly as the saved learner would have.
 
     Raises:
         ValueError: The file is not a checkpoint, or is truncated, altered or of a newer format.
     """
-    return Learner._load(_blank, os.fspath(path))
+    return Learner._load(_blank, path, seed)
 
 
 def _blank(name: str) -> Learner[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -23,8 +24,8 @@ class Estimate:
     Attributes:
         mean: The current loss vector.
         covariance: Its uncertainty, which includes the chance that it has just switched.
-        offset: The constant in every loss; zero without `offset=True`.
-        noise: The standard deviation of the noise, outliers aside.
+        offset: The constant in every loss; zero while it has found none.
+        noise: The standard deviation of the noise, without outliers that it discounts.
     """
 
     mean: Floats
@@ -42,15 +43,16 @@ class Tracker(Learner[Floats]):
     """Follows a moving loss vector with actions in a ball, in a box, or among candidates.
 
     It weighs Kalman filters that expect the loss vector to stay, jump, reverse or drift, and
-    explores as much as it expects to pay off. It needs no horizon and no loss scale, and tolerates
-    noise and outliers. It has no worst-case regret bound. Its model is linear, so it plays on the
-    edge of the action set and never finds an optimum inside it.
+    explores as much as it expects to pay off. It needs no horizon and no loss scale, and minimises
+    the mean of losses that may be skewed, tied or late. It has no worst-case regret bound. Its
+    model is linear, so it plays on the edge of the set and never finds an optimum inside it.
 
     Args:
         dim: The length of an action, up to 512. A round takes time quadratic in it.
         radius: That of the ball.
         bounds: `(low, high)`, each one number or `dim`, for a box in place of the ball.
-        offset: Whether an unknown, slowly drifting constant is added to every loss.
+        offset: Whether an unknown, slowly drifting constant is added to every loss. `None`
+            finds out.
         budget: The most that it can lose in all, against any adversary. Actions are then shrunk
             towards zero until its winnings cover them. It needs `lipschitz` and exact losses.
         lipschitz: The largest norm of a loss vector. A loss beyond it is refused.
@@ -65,7 +67,7 @@ class Tracker(Learner[Floats]):
     """
 
     radius = Fact[float | None]("That of the ball, unless there is a box.")
-    offset = Fact[bool]("Whether it allows for a constant in every loss.")
+    offset = Fact[bool | None]("Whether there is a constant in every loss, if it was told.")
 
     def __init__(
         self,
@@ -73,7 +75,7 @@ class Tracker(Learner[Floats]):
         *,
         radius: float = 1.0,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
-        offset: bool = False,
+        offset: bool | None = None,
         budget: float | None = None,
         lipschitz: float | None = None,
         seed: int | None = None,
@@ -86,11 +88,17 @@ class Tracker(Learner[Floats]):
         corners = self._fact("bounds")
         return None if corners is None else (corners[0].tolist(), corners[1].tolist())
 
+    @property
+    def columns(self) -> list[str] | None:
+        """The names in the first DataFrame that it was given. Actions are in that order."""
+        return self._columns()
+
     def choose(self, candidates: ArrayLike) -> int:
         """Return the index of the row to play, and make that row the pending action.
 
         The `(n, dim)` array may differ every round. Its columns may be in any units, and `radius`
-        and `bounds` do not apply to it. A tracker with a budget cannot choose.
+        and `bounds` do not apply to it. A DataFrame's columns are matched by name. A tracker with a
+        budget cannot choose.
 
         Example:
             >>> learner, offers = Tracker(2, seed=0), np.array([[1, 0], [0, 1], [1, 1]])
@@ -105,14 +113,16 @@ class Tracker(Learner[Floats]):
         """Learn from an action that it did not choose, or from rows of them, oldest first.
 
         If any is refused, none is learned. Wealth, `rounds` and a pending action are left alone.
-        Give a log in one batch, from which it can tell the units of the columns.
+        A DataFrame's columns are matched by name.
         """
         actions, losses = real_array("action", action), real_array("loss", loss)
         if losses.ndim > 1:
             raise ValueError(f"loss must be one number or a list, got shape {losses.shape}")
-        self._observe(
-            np.atleast_2d(actions) if losses.ndim == 0 else actions, losses.reshape(-1, 1)
-        )
+        # One row of a DataFrame is a Series, whose names are its index.
+        labels = getattr(action, "index" if actions.ndim == 1 else "columns", None)
+        names = [str(name) for name in labels] if isinstance(labels, Iterable) else None
+        rows = np.atleast_2d(actions) if losses.ndim == 0 else actions
+        self._observe(rows, names, losses.reshape(-1, 1))
 
     def estimate(self) -> Estimate:
         """Return the current loss vector and its uncertainty. This changes nothing."""

@@ -8,14 +8,22 @@ impl Player {
     pub fn migrate(self) -> Result<v2::Player> {
         let (learner, layout) = self.learner.migrate()?;
         let ticket = |(id, (play, choice)): (_, (Vec<_>, _))| {
-            Ok(v2::Ticket { id, play: layout.read(&play)?, choice })
+            Ok(v2::Ticket {
+                id,
+                turn: id,
+                play: layout.read(&play)?,
+                choice,
+                overtaken: None,
+                loss: None,
+            })
         };
-        let open = self.tickets.open.into_iter().map(ticket).collect::<Result<_>>()?;
+        let kept = self.tickets.open.into_iter().map(ticket).collect::<Result<_>>()?;
         Ok(v2::Player {
             learner,
             rounds: self.rounds,
             pending: self.pending.then(|| layout.read(&self.play)).transpose()?,
-            tickets: v2::Tickets { open, issued: self.tickets.issued },
+            tickets: v2::Tickets { kept, asked: self.tickets.issued, ..Default::default() },
+            columns: None,
         })
     }
 }
@@ -29,13 +37,15 @@ struct Layout {
     parts: Vec<(usize, Layout)>,
     /// Whether only one part plays, whose index is the first note.
     sampled: bool,
+    /// How many notes version 2 has added. They start at zero.
+    added: usize,
 }
 
 impl Layout {
     fn plain(dim: usize, notes: usize) -> Result<Self> {
         let start = within("dim", dim, DIMS)?.div_ceil(8);
         let len = start + notes.div_ceil(8);
-        Ok(Self { dim, len, notes: (start, notes), parts: Vec::new(), sampled: false })
+        Ok(Self { dim, len, notes: (start, notes), parts: Vec::new(), sampled: false, added: 0 })
     }
 
     /// The action, that many more vectors, and then each part's play in turn.
@@ -57,12 +67,13 @@ impl Layout {
         let longest = parts.iter().map(|part| part.len).max().unwrap_or(0);
         let parts = parts.into_iter().map(|part| (0, part)).collect();
         let len = longest + notes.min(1);
-        Ok(Self { dim, len, notes: (longest, notes), parts, sampled: notes > 0 })
+        Ok(Self { dim, len, notes: (longest, notes), parts, sampled: notes > 0, added: 0 })
     }
 
     fn read(&self, play: &[Block]) -> Result<v2::Play> {
         ensure!(play.len() >= self.len, "a play does not fit the learner");
-        let notes = unpadded(&play[self.notes.0..], self.notes.1)?;
+        let notes =
+            [unpadded(&play[self.notes.0..], self.notes.1)?, vec![0.0; self.added]].concat();
         let played = |&(index, _): &(usize, _)| !self.sampled || index as f64 == notes[0];
         let parts = self.parts.iter().enumerate().filter(played);
         let parts = parts.map(|(_, (start, part))| part.read(&play[*start..]));
@@ -123,8 +134,9 @@ impl Learner {
                 )
             }
             Self::Tracker { settings, belief, stream, units } => {
-                let dim = settings.dim;
-                plain(State::Tracker(Box::new(tracker(settings, belief, stream, units)?)), dim, 0)
+                let layout = Layout { added: 3, ..Layout::plain(settings.dim, 0)? };
+                let state = State::Tracker(Box::new(tracker(settings, belief, stream, units)?));
+                Ok((v2::Learner { state, parts: Vec::new() }, layout))
             }
             Self::ScaleDirection { parts } => {
                 combiner(State::ScaleDirection, parts, |parts| Layout::in_turn(parts, 0, 1))
@@ -159,13 +171,16 @@ impl Learner {
                     choices: choices.into_iter().map(Into::into).collect(),
                     arms: arms.into(),
                     block_length,
+                    blocks: 0,
                     arm,
                     probability,
                     rounds,
                     loss,
                     stream: stream.into(),
                 });
-                combiner(state, vec![*learner], |parts| Layout::shared(parts, 0))
+                combiner(state, vec![*learner], |parts| {
+                    Ok(Layout { added: 1, ..Layout::shared(parts, 0)? })
+                })
             }
             Self::Corral { members, standings, horizon, loss_range, stream } => {
                 let standings =
@@ -234,6 +249,7 @@ fn tracker(
             drift: bank.drift[place],
             wander: bank.wander[place],
             born: bank.born[place],
+            since: 0.0,
             stretches: bank.stretches[place],
             elapsed: bank.elapsed[place],
             mean: bank.mean.iter().map(|block| block[place]).collect(),
@@ -253,12 +269,51 @@ fn tracker(
         trend,
         streak,
         mildest,
+        feature_count: (rounds as f64).min(160.0),
+        gap: 10.0,
+        wait: 0.0,
+        quiet: 0.0,
     };
     let Births { count: births, latest: latest_birth } = births;
-    let bank = v2::FilterBank { filters, scales, shape, origin, rounds, births, latest_birth };
-    let unit = |Unit { centre, count, mean_square }| v2::Unit { centre, count, mean_square };
-    let units = units.into_iter().map(unit).collect();
-    Ok(v2::Tracker { dim, radius, bounds, offset, lipschitz, units, bank, stream: stream.into() })
+    let zeros = vec![0.0; shape.len()];
+    let feature_noise =
+        v2::FeatureNoise { variances: zeros.clone(), recent: zeros.clone(), counts: zeros };
+    let model = v2::Model {
+        centres: units.iter().map(|unit| unit.centre).collect(),
+        shape: shape.clone(),
+        bank: v2::FilterBank {
+            filters,
+            scales,
+            shape,
+            feature_noise,
+            newest: 0.0,
+            origin,
+            rounds,
+            births,
+            latest_birth,
+        },
+        history: Vec::new(),
+        tails: v2::Tails::default(),
+        learned: rounds,
+        // Its first scale is not to be checked against later losses alone.
+        changes: if rounds > 0 { u64::MAX } else { 0 },
+        first_square: 0.0,
+        is_stale: false,
+        spans_a_constant: false,
+        has_tried_offset: false,
+        wants_opposite: false,
+        last_trial: rounds,
+        trial_wait: 4,
+    };
+    let column = |Unit { count, mean_square, .. }| v2::Column {
+        count,
+        mean_square,
+        outliers: 0.0,
+        mildest: 0.0,
+    };
+    let (columns, offset) = (units.into_iter().map(column).collect(), Some(offset));
+    let policy = v2::Policy { stream: stream.into(), coverage: None, lead: None };
+    Ok(v2::Tracker { dim, radius, bounds, offset, lipschitz, columns, model, policy, clock: 0 })
 }
 
 impl<R> Bettor<R> {

@@ -7,7 +7,7 @@ use crate::checkpoint::saved;
 use crate::error::{Result, ensure};
 use crate::learner::{Declaration, Learner, Outcome, Part, exactly};
 use crate::learners::exp_weights::{ExponentialWeights, Settings};
-use crate::math::lanes::Lanes;
+use crate::math::lanes::{LANES, Lanes, width};
 use crate::math::random::{Role, Seed, Stream};
 
 #[derive(Clone)]
@@ -16,6 +16,8 @@ pub struct BanditOverBandit {
     arms: Arms,
     block_length: u64,
     block: Block,
+    /// The blocks that have ended. Each play notes this.
+    blocks: u64,
     stream: Stream,
 }
 
@@ -47,7 +49,12 @@ impl BanditOverBandit {
         let (arms, mut stream) =
             (Arms::new(choices.len(), exploration, 0.0), seed.stream(Role::Pool));
         let block = Block::new(&choices, &arms, &mut stream)?;
-        Ok(Self { choices, arms, block_length, block, stream })
+        Ok(Self { choices, arms, block_length, block, blocks: 0, stream })
+    }
+
+    /// The lane after the play of exponential weights.
+    fn note(&self) -> usize {
+        2 * width(self.choices[0].dim)
     }
 
     pub fn restore(saved: saved::BanditOverBandit, parts: Vec<Part>) -> Result<Self> {
@@ -63,7 +70,7 @@ impl BanditOverBandit {
         let (arms, stream) =
             (Arms::restore(saved.arms, choices.len())?, Stream::restore(&saved.stream));
         let block = Block { learner, arm, probability, rounds, loss };
-        Ok(Self { choices, arms, block_length, block, stream })
+        Ok(Self { choices, arms, block_length, block, blocks: saved.blocks, stream })
     }
 }
 
@@ -73,14 +80,21 @@ impl Learner for BanditOverBandit {
     }
 
     fn declaration(&self) -> Declaration {
-        self.block.learner.declaration().passed_on()
+        let own = self.block.learner.declaration().passed_on();
+        let note = LANES * own.play_len;
+        Declaration { play_len: own.play_len + 1, notes: note..note + 1, ..own }
     }
 
     fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
+        play[self.note()][0] = self.blocks as f64;
         self.block.learner.draw(play)
     }
 
     fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
+        // A late loss from an earlier block says nothing of this block's step size.
+        if play[self.note()][0] != self.blocks as f64 {
+            return Ok(());
+        }
         let (Outcome::Loss(loss), block) = (outcome, &mut self.block) else { return Ok(()) };
         block.learner.settle(play, outcome)?;
         (block.rounds, block.loss) = (block.rounds.saturating_add(1), block.loss + loss);
@@ -88,6 +102,7 @@ impl Learner for BanditOverBandit {
             let mean_loss = block.loss / (block.rounds as f64 * self.choices[0].lipschitz);
             self.arms.learn(block.arm, block.probability, mean_loss.clamp(-1.0, 1.0));
             self.block = Block::new(&self.choices, &self.arms, &mut self.stream)?;
+            self.blocks = self.blocks.wrapping_add(1);
         }
         Ok(())
     }
@@ -102,6 +117,7 @@ impl Learner for BanditOverBandit {
             choices: self.choices.iter().map(Settings::save).collect(),
             arms: self.arms.save(),
             block_length: self.block_length,
+            blocks: self.blocks,
             arm,
             probability,
             rounds,

@@ -1,9 +1,10 @@
 //! A Bayesian tracker of a moving loss vector, for actions in a ball, a box or a list.
 //!
-//! It is not from the paper, and has no worst-case regret bound. [`Features`] turn an action into
-//! numbers, a [`FilterBank`] learns from them, and a [`Policy`] turns its beliefs into actions. A
+//! It is not from the paper, and has no worst-case regret bound. [`Features`] find the units of
+//! the columns, a [`Model`] learns from the losses, and a [`Policy`] turns its beliefs into actions. A
 //! round costs time quadratic in the dimension.
 
+mod coverage;
 pub mod policy;
 
 use std::ops::RangeInclusive;
@@ -12,9 +13,9 @@ use serde::Deserialize;
 
 use crate::capabilities::{Capabilities, Choose, Fact, Observe};
 use crate::checkpoint::saved;
-use crate::error::{MAGNITUDES, Result, ensure, within};
+use crate::error::{MAGNITUDES, MOST_ROUNDS, Result, ensure, within};
 use crate::features::{Features, SIZES, extent};
-use crate::filter::{self, FilterBank};
+use crate::filter::{self, Model, Observation, Source};
 use crate::learner::{Declaration, Feedback, Learner, Outcome};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
@@ -32,7 +33,8 @@ pub struct Settings {
     pub radius: f64,
     /// The lowest and highest corners of a box, which replaces the ball.
     pub bounds: Option<(Vec<f64>, Vec<f64>)>,
-    pub offset: bool,
+    /// `None` finds out.
+    pub offset: Option<bool>,
     /// For [`crate::recipes::tracker`], which puts a bettor in front.
     pub budget: Option<f64>,
     pub lipschitz: Option<f64>,
@@ -40,13 +42,18 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Exact losses have none.
+    fn offset(&self) -> Option<bool> {
+        self.offset.or(self.lipschitz.map(|_| false))
+    }
+
     /// Checks them all.
     fn action_set(&self) -> Result<ActionSet> {
         let dim = within("dim", self.dim, DIMS)?;
         let radius = within("radius", self.radius, SIZES)?;
         within("lipschitz", self.lipschitz.unwrap_or(1.0), MAGNITUDES)?;
         ensure!(
-            !self.offset || self.lipschitz.is_none(),
+            self.offset != Some(true) || self.lipschitz.is_none(),
             "lipschitz needs exact losses, so it cannot go with offset; drop one"
         );
         let Some((low, high)) = self.bounds.clone() else { return ActionSet::ball(radius) };
@@ -65,8 +72,29 @@ pub struct Tracker {
     settings: Settings,
     set: ActionSet,
     features: Features,
-    bank: FilterBank,
+    model: Model,
     policy: Policy,
+    /// The actions taken or observed.
+    clock: u64,
+}
+
+/// The notes on a play, in the lane after its action.
+const ROUND: usize = 0;
+const IS_LISTED: usize = 1;
+const PURPOSE: usize = 2;
+
+/// Why an action was played. Its note is its number.
+#[derive(Clone, Copy)]
+enum Purpose {
+    Usual,
+    Probe,
+    Opposite,
+}
+
+impl Purpose {
+    fn probe_if(is_probe: bool) -> Self {
+        if is_probe { Self::Probe } else { Self::Usual }
+    }
 }
 
 impl Tracker {
@@ -80,12 +108,19 @@ impl Tracker {
         filter: filter::Tuning,
         policy: policy::Tuning,
     ) -> Result<Self> {
-        let (set, Settings { dim, offset, seed, .. }) = (settings.action_set()?, &settings);
-        let shape = (0..*dim).map(|index| extent(&set, index).powi(2).recip()).collect();
+        let (set, dim, offset) = (settings.action_set()?, settings.dim, settings.offset());
+        let shape = (0..dim).map(|index| extent(&set, index).powi(2).recip()).collect();
+        // Near zero, the offset is more likely to be steady at zero than at the middle.
+        let centre = |index| match f64::midpoint(set.range(index).0, set.range(index).1) {
+            middle if offset != Some(false) && middle.abs() > 3.0 * extent(&set, index) => middle,
+            _ => 0.0,
+        };
+        let centres = (0..dim).map(centre).collect();
         Ok(Self {
-            features: Features::new(&set, *dim, *offset),
-            bank: FilterBank::new(filter, shape, *offset),
-            policy: Policy::new(policy, *dim, seed.stream(Role::Direction)),
+            features: Features::new(dim),
+            model: Model::new(filter, centres, shape, offset),
+            policy: Policy::new(policy, dim, settings.seed.stream(Role::Direction)),
+            clock: 0,
             settings,
             set,
         })
@@ -96,7 +131,17 @@ impl Tracker {
     }
 
     pub fn restore(saved: saved::Tracker) -> Result<Self> {
-        let saved::Tracker { dim, radius, bounds, offset, lipschitz, units, bank, stream } = saved;
+        let saved::Tracker {
+            dim,
+            radius,
+            bounds,
+            offset,
+            lipschitz,
+            columns,
+            model,
+            policy,
+            clock,
+        } = saved;
         let settings = Settings {
             dim,
             radius,
@@ -108,31 +153,41 @@ impl Tracker {
         };
         Ok(Self {
             set: settings.action_set()?,
-            features: Features::restore(&units, dim, offset)?,
-            bank: FilterBank::restore(bank, dim, offset)?,
-            policy: Policy::new(policy::Tuning::default(), dim, Stream::restore(&stream)),
+            features: Features::restore(&columns, dim)?,
+            model: Model::restore(model, dim, settings.offset())?,
+            policy: Policy::restore(policy, dim)?,
+            clock: within("the rounds", clock, 0..=MOST_ROUNDS)?,
             settings,
         })
     }
 
-    /// The loss of the action zero.
-    fn baseline(&self) -> f64 {
-        let means = self.means();
-        let at_centre =
-            means.iter().zip(self.features.centres()).map(|(mean, centre)| mean * centre);
-        self.bank.offset().map_or(0.0, |offset| offset - at_centre.sum::<f64>())
+    /// The radius, unless the set is a box. In one dimension a ball is one.
+    fn ball(&self) -> Option<f64> {
+        (self.set.bounds().is_none() && self.settings.dim > 1).then_some(self.settings.radius)
+    }
+
+    fn tick(&mut self) -> f64 {
+        self.clock += 1;
+        self.clock as f64
+    }
+
+    fn write_notes(&mut self, play: &mut [Lanes], is_listed: bool, purpose: Purpose) {
+        let notes = &mut play[width(self.settings.dim)];
+        (notes[ROUND], notes[IS_LISTED], notes[PURPOSE]) =
+            (self.tick(), is_listed.into(), (purpose as u8).into());
     }
 
     fn means(&self) -> Vec<f64> {
         (0..self.settings.dim)
-            .map(|index| vectorized!(simd => self.bank.mean_of(simd, index)))
+            .map(|index| vectorized!(simd => self.model.bank().mean_of(simd, index)))
             .collect()
     }
 
     fn covariances(&self) -> Vec<Vec<f64>> {
         let means = self.means();
         let each = || means.iter().copied().enumerate();
-        let entry = |row, column| vectorized!(simd => self.bank.covariance(simd, row, column));
+        let entry =
+            |row, column| vectorized!(simd => self.model.bank().covariance(simd, row, column));
         each().map(|row| each().map(|column| entry(row, column)).collect()).collect()
     }
 }
@@ -159,20 +214,46 @@ impl Learner for Tracker {
         Declaration {
             action_set: self.set.clone(),
             lipschitz: self.settings.lipschitz,
-            floats: self.bank.floats(),
-            ..Declaration::new(self.settings.dim, Feedback::Bandit, max_norm, 0)
+            floats: self.model.floats(),
+            ..Declaration::new(self.settings.dim, Feedback::Bandit, max_norm, 3)
         }
     }
 
     fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
         let action = &mut play[..width(self.settings.dim)];
-        vectorized!(simd => self.policy.in_set(simd, &mut self.bank, &self.set, action));
+        if self.model.take_wish_for_opposite() && self.means().iter().any(|&mean| mean != 0.0) {
+            let reversed: Vec<_> = self.means().iter().map(|mean| -mean).collect();
+            vectorized!(simd => self.policy.best_guess(simd, &padded(&reversed), &self.set, action));
+            self.write_notes(play, false, Purpose::Opposite);
+            return Ok(());
+        }
+        let is_probe = vectorized!(simd => match self.ball() {
+            Some(radius) => {
+                self.policy.in_ball(simd, self.model.beliefs().0, radius * INSIDE, action);
+                false
+            }
+            None => self.policy.in_box(simd, &mut self.model, &self.set, action),
+        });
+        self.write_notes(play, false, Purpose::probe_if(is_probe));
         Ok(())
     }
 
     fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
-        if let Outcome::Loss(loss) = outcome {
-            self.observe(&flat(play)[..self.settings.dim], loss);
+        let Outcome::Loss(loss) = outcome else { return Ok(()) };
+        let (action, notes) = (&flat(play)[..self.settings.dim], play[width(self.settings.dim)]);
+        let source = match self.ball() {
+            _ if notes[IS_LISTED] != 0.0 => Source::List,
+            Some(_) => Source::Ball,
+            None => Source::Box,
+        };
+        let residual = self.model.learn(Observation { action, loss, round: notes[ROUND], source });
+        if source == Source::List {
+            self.features.review(&mut self.model);
+        }
+        match [Purpose::Usual, Purpose::Probe, Purpose::Opposite].get(notes[PURPOSE] as usize) {
+            Some(Purpose::Probe) => self.policy.note_probe(action, residual),
+            Some(Purpose::Opposite) => self.model.note_opposite(residual),
+            _ => {}
         }
         Ok(())
     }
@@ -186,18 +267,20 @@ impl Learner for Tracker {
 
     fn save(&self) -> Result<saved::State> {
         let Settings { dim, radius, bounds, offset, lipschitz, .. } = self.settings.clone();
-        let (units, bank, stream) =
-            (self.features.save(), self.bank.save(), self.policy.stream().save());
-        Ok(saved::State::Tracker(Box::new(saved::Tracker {
+        let (columns, model, policy) =
+            (self.features.save(), self.model.save(), self.policy.save());
+        let saved = saved::Tracker {
             dim,
             radius,
             bounds,
             offset,
             lipschitz,
-            units,
-            bank,
-            stream,
-        })))
+            columns,
+            model,
+            policy,
+            clock: self.clock,
+        };
+        Ok(saved::State::Tracker(Box::new(saved)))
     }
 
     fn stream_mut(&mut self) -> Option<&mut Stream> {
@@ -206,19 +289,25 @@ impl Learner for Tracker {
 }
 
 impl Choose for Tracker {
-    fn choose(&mut self, candidates: &[f64], play: &mut [Lanes]) -> Result<usize> {
-        let dim = self.settings.dim;
+    fn offer(&mut self, candidates: &[f64]) -> Result<()> {
         ensure!(!candidates.is_empty(), "candidates must have at least one row");
-        check_entries("candidates", candidates, dim, *SIZES.end())?;
-        self.features.note_candidates(candidates, &mut self.bank);
-        let choice = vectorized!(simd => self.policy.among(simd, &mut self.bank, candidates));
+        check_entries("candidates", candidates, self.settings.dim, *SIZES.end())?;
+        self.features.note_candidates(candidates, &mut self.model);
+        Ok(())
+    }
+
+    fn choose(&mut self, candidates: &[f64], play: &mut [Lanes]) -> usize {
+        let dim = self.settings.dim;
+        let (choice, is_probe) =
+            vectorized!(simd => self.policy.among(simd, &mut self.model, candidates));
         flat_mut(play)[..dim].copy_from_slice(&candidates[choice * dim..][..dim]);
-        Ok(choice)
+        self.write_notes(play, true, Purpose::probe_if(is_probe));
+        choice
     }
 }
 
 impl Observe for Tracker {
-    fn admit(&mut self, actions: &[f64], losses: &[f64]) -> Result<()> {
+    fn admit(&self, actions: &[f64], losses: &[f64]) -> Result<()> {
         let (dim, count) = (self.settings.dim, losses.len());
         ensure!(
             actions.len() == count * dim,
@@ -226,16 +315,14 @@ impl Observe for Tracker {
             actions.len() / dim
         );
         check_entries("action", actions, dim, *SIZES.end())?;
-        check_entries("loss", losses, 1, 1e100)?;
-        if count > 0 {
-            self.features.note_log(actions, &self.set, &mut self.bank);
-        }
-        Ok(())
+        check_entries("loss", losses, 1, 1e100)
     }
 
     fn observe(&mut self, action: &[f64], loss: f64) {
-        let features = self.features.of(action);
-        vectorized!(simd => self.bank.learn(simd, features, loss));
+        self.features.note_logged(action, &self.set, &mut self.model);
+        let round = self.tick();
+        self.model.learn(Observation { action, loss, round, source: Source::List });
+        self.features.review(&mut self.model);
     }
 }
 
@@ -256,8 +343,8 @@ impl Capabilities for Tracker {
             "offset" => self.settings.offset.into(),
             "loss_vector" => self.means().into(),
             "covariance" => self.covariances().into(),
-            "noise" => self.bank.noise().sqrt().into(),
-            "baseline" => self.baseline().into(),
+            "noise" => self.model.bank().noise().sqrt().into(),
+            "baseline" => self.model.baseline().into(),
             _ => return None,
         })
     }

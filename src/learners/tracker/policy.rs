@@ -4,12 +4,16 @@ use rand_distr::StandardNormal;
 
 use serde::{Deserialize, Serialize};
 
-use crate::filter::FilterBank;
+use super::coverage::Coverage;
+use crate::checkpoint::saved;
+use crate::error::Result;
 use crate::filter::tuning::constants;
+use crate::filter::{FilterBank, Model};
+use crate::learner::restore_vector;
 use crate::math::lanes::*;
 use crate::math::random::Stream;
-use crate::math::smaller;
 use crate::math::vector::*;
+use crate::math::{larger, smaller};
 use crate::sets::{ActionSet, Bounds};
 
 constants! {
@@ -17,17 +21,29 @@ constants! {
     Tuning {
         /// In a ball, the squared tangent of a turn for each unit of doubt and of worth.
         turn: 0.5,
-        /// Its ceiling when the mean is well known. Past some 35 degrees a turn costs more for what
+        /// Its ceiling when the mean is well known. Past some 30 degrees a turn costs more for what
         /// it shows.
-        widest_turn: 0.5,
+        widest_turn: 0.4,
         /// How much each unit of doubt raises that ceiling.
         widening: 0.2,
+        /// How fast drift spoils what a turn has shown, over the rate at which it adds variance.
+        drift_fading: 1.5,
         /// How much of the belief's spread goes into the mean's length, when an offset masks it.
         length_spread: 0.65,
         /// The same for a coordinate of a box.
         box_spread: 0.55,
         /// The same for the gap between two candidates.
         candidate_spread: 0.8,
+        /// The same while the candidates stay as they are, so that nothing is tried by the way.
+        fixed_spread: 1.5,
+        /// The mean of that draw then, in deviations.
+        fixed_optimism: 0.45,
+        /// How often it probes for a hidden change, as a multiple of the rate in `is_worth_probing`.
+        probing: 0.28,
+        /// The plays needed to see such a change, for each unit of noise over its square.
+        probe_plays: 0.4,
+        /// A probe whose loss is this many deviations better than expected is repeated at once.
+        lead: 2.5,
     }
 }
 
@@ -36,39 +52,64 @@ pub struct Policy {
     tuning: Tuning,
     dim: usize,
     stream: Stream,
+    /// Made when it first plays in a box or a list.
+    coverage: Option<Coverage>,
+    /// An action that is to be tried again at once.
+    lead: Option<Vec<f64>>,
     /// Room for the bank's mean, and for a vector with an offset.
     mean: Vec<Lanes>,
     vector: Vec<Lanes>,
 }
 
+/// A departure from the best guess, as [`Policy::is_worth_probing`] weighs it.
+struct Probe {
+    /// Its expected excess loss.
+    cost: f64,
+    /// The variance of that under a fresh theta.
+    variance: f64,
+    /// How many independent departures there are.
+    ways: usize,
+}
+
 impl Policy {
     pub fn new(tuning: Tuning, dim: usize, stream: Stream) -> Self {
-        Self { tuning, dim, stream, mean: zeros(dim), vector: zeros(dim + 1) }
+        Self {
+            tuning,
+            dim,
+            stream,
+            coverage: None,
+            lead: None,
+            mean: zeros(dim),
+            vector: zeros(dim + 1),
+        }
     }
 
-    pub fn stream(&self) -> &Stream {
-        &self.stream
+    pub fn save(&self) -> saved::Policy {
+        saved::Policy {
+            stream: self.stream.save(),
+            coverage: self.coverage.as_ref().map(Coverage::save),
+            lead: self.lead.clone(),
+        }
+    }
+
+    pub fn restore(
+        saved::Policy { stream, coverage, lead }: saved::Policy,
+        dim: usize,
+    ) -> Result<Self> {
+        lead.as_ref().map(|lead| restore_vector(lead, dim, 1e20)).transpose()?;
+        let coverage = coverage.map(|saved| Coverage::restore(saved, dim)).transpose()?;
+        Ok(Self { coverage, lead, ..Self::new(Tuning::default(), dim, Stream::restore(&stream)) })
+    }
+
+    /// Takes in how a probe went: its residual, in deviations.
+    pub fn note_probe(&mut self, action: &[f64], residual: f64) {
+        if residual < -self.tuning.lead {
+            self.lead = Some(action.to_vec());
+        }
     }
 
     pub fn stream_mut(&mut self) -> &mut Stream {
         &mut self.stream
-    }
-
-    #[inline(always)]
-    pub fn in_set<S: Simd>(
-        &mut self,
-        simd: S,
-        bank: &mut FilterBank,
-        set: &ActionSet,
-        out: &mut [Lanes],
-    ) {
-        match *set {
-            // In one dimension a ball is a box.
-            ActionSet::Ball { radius } if self.dim > 1 => {
-                self.in_ball(simd, bank, radius * INSIDE, out)
-            }
-            _ => self.in_box(simd, bank, set, out),
-        }
     }
 
     /// The action that is best under that mean.
@@ -91,8 +132,14 @@ impl Policy {
     /// variance v there, which saves that over 2 |mean| in every round for which the knowledge
     /// lasts. `worth` is the ratio of the saving to the cost, so the turn grows steeply with it.
     #[inline(always)]
-    fn in_ball<S: Simd>(&mut self, simd: S, bank: &mut FilterBank, radius: f64, out: &mut [Lanes]) {
-        let Self { tuning, dim, stream, mean, vector } = self;
+    pub fn in_ball<S: Simd>(
+        &mut self,
+        simd: S,
+        bank: &mut FilterBank,
+        radius: f64,
+        out: &mut [Lanes],
+    ) {
+        let Self { tuning, dim, stream, mean, vector, .. } = self;
         let (dim, size, unit) = (*dim, bank.size(), bank.prior_variance(0));
         stream.normal_vector(simd, dim, out);
         bank.mean(simd, mean);
@@ -113,7 +160,7 @@ impl Policy {
         let square = dot(simd, out, out) + 1e-200;
         let variance = unit * (square / (dot(simd, out, vector).abs() + 1e-100));
 
-        let lifetime = 1.0 / (hazard + 2.0 * drift * unit / variance);
+        let lifetime = 1.0 / (hazard + tuning.drift_fading * drift * unit / variance);
         let relative = smaller(variance / mean_square, 1e20);
         let worth = lifetime * relative * variance / (bank.noise() / (radius * radius) + variance);
         let doubt = (dim - 1) as f64 * relative;
@@ -136,22 +183,126 @@ impl Policy {
         }
     }
 
-    /// Draws each coordinate of theta alone, and plays the corner against the draw.
+    /// Draws each coordinate of theta alone, and plays the corner against the draw. Returns whether
+    /// the action is a probe.
     #[inline(always)]
-    fn in_box<S: Simd>(&mut self, simd: S, bank: &FilterBank, set: &ActionSet, out: &mut [Lanes]) {
-        self.stream.normal_vector(simd, self.dim, out);
-        for (index, out) in flat_mut(out)[..self.dim].iter_mut().enumerate() {
+    pub fn in_box<S: Simd>(
+        &mut self,
+        simd: S,
+        model: &mut Model,
+        set: &ActionSet,
+        out: &mut [Lanes],
+    ) -> bool {
+        let ((bank, shape), dim) = (model.beliefs(), self.dim);
+        self.stream.normal_vector(simd, dim, out);
+        let action = &mut flat_mut(out)[..dim];
+        for (index, entry) in action.iter_mut().enumerate() {
             let mean = bank.mean_of(simd, index);
-            let drawn = mean + self.tuning.box_spread * bank.deviation(simd, index, mean) * *out;
+            let drawn = mean + self.tuning.box_spread * bank.deviation(simd, index, mean) * *entry;
             let (low, high) = set.range(index);
-            *out = if drawn > 0.0 { low } else { high };
+            *entry = if drawn > 0.0 { low } else { high };
+        }
+        let is_corner =
+            |(index, entry): (usize, &f64)| <[_; 2]>::from(set.range(index)).contains(entry);
+        let mut is_probe = true;
+        if let Some(lead) = self.lead.take().filter(|lead| lead.iter().enumerate().all(is_corner)) {
+            action.copy_from_slice(&lead);
+        } else {
+            let side = self.stream.below(dim as u32) as usize;
+            let (low, high) = set.range(side);
+            let other = if action[side] == low { high } else { low };
+            let step = other - action[side];
+            let (cost, variance) =
+                (bank.mean_of(simd, side) * step, bank.prior_variance(side) * step * step);
+            let gap = (0..dim).map(|index| if index == side { step } else { 0.0 });
+            is_probe = self.is_worth_probing(
+                simd,
+                (bank, shape),
+                Probe { cost, variance, ways: dim },
+                gap,
+            );
+            action[side] = if is_probe { other } else { action[side] };
+        }
+        self.coverage.get_or_insert_with(|| Coverage::new(dim)).note(simd, action, shape);
+        is_probe
+    }
+
+    /// Returns the index of a candidate, and whether it is a probe.
+    #[inline(always)]
+    pub fn among<S: Simd>(
+        &mut self,
+        simd: S,
+        model: &mut Model,
+        candidates: &[f64],
+    ) -> (usize, bool) {
+        let ((bank, shape), dim) = (model.beliefs(), self.dim);
+        let (count, row) =
+            (candidates.len() / dim, |index: usize| &candidates[index * dim..][..dim]);
+        let is_fixed = self
+            .coverage
+            .as_ref()
+            .is_some_and(|coverage| (0..count).any(|index| row(index) == coverage.previous()));
+        let draw = self.stream.sample::<f64>(StandardNormal);
+        let optimism = match is_fixed {
+            true => self.tuning.fixed_optimism + self.tuning.fixed_spread * draw,
+            false => self.tuning.candidate_spread * draw,
+        };
+        let hopeful = self.most_hopeful(simd, bank, candidates, optimism);
+        let lead = self.lead.take().and_then(|lead| (0..count).find(|&index| row(index) == lead));
+        let mut choice = lead.unwrap_or(hopeful);
+        if lead.is_none() && count > 1 {
+            let other =
+                (hopeful + 1 + (self.stream.uniform() * (count - 1) as f64) as usize) % count;
+            let gap = row(other).iter().zip(row(hopeful)).map(|(own, other)| own - other);
+            let mut probe = Probe { cost: 0.0, variance: 0.0, ways: dim.min(count - 1) };
+            for (index, (gap, mean)) in gap.clone().zip(flat(&self.mean)).enumerate() {
+                probe.cost += gap * mean;
+                probe.variance += gap * gap * bank.prior_variance(index);
+            }
+            if self.is_worth_probing(simd, (bank, shape), probe, gap) {
+                choice = other;
+            }
+        }
+        self.coverage.get_or_insert_with(|| Coverage::new(dim)).note(simd, row(choice), shape);
+        (choice, lead.is_some() || choice != hopeful)
+    }
+
+    /// Any action may have become the best while it was not played.
+    ///
+    /// Suppose that each of m departures changes by G at the rate h / m, and that n plays show it.
+    /// Trying one at the rate r costs r times its excess loss, and leaves a change unseen for n / r
+    /// rounds. The sum is least at r = sqrt(h n G / (m cost)). Tries that come anyway count.
+    #[inline(always)]
+    fn is_worth_probing<S: Simd>(
+        &mut self,
+        simd: S,
+        (bank, shape): (&FilterBank, &[f64]),
+        Probe { cost, variance, ways }: Probe,
+        gap: impl Iterator<Item = f64>,
+    ) -> bool {
+        let (change, ways, draw) = (variance.sqrt(), ways as f64, self.stream.uniform());
+        let plays = 1.0 + self.tuning.probe_plays * bank.noise() / variance;
+        let rate = self.tuning.probing
+            * (bank.rates(simd).0 * plays * change / (ways * larger(cost, 0.2 * change))).sqrt();
+        let chance = smaller(ways * rate, 0.25);
+        match &mut self.coverage {
+            Some(coverage) if variance > 0.0 && draw < chance => {
+                draw * coverage.rate(simd, gap, shape).powi(2) < chance * rate * rate
+            }
+            _ => false,
         }
     }
 
-    /// Draws one level of optimism, and credits each candidate with that many deviations of its
-    /// gap to the best guess. What all the candidates share then counts for nothing.
+    /// Credits each candidate with that many deviations of its gap to the best guess.
+    /// What all the candidates share then counts for nothing.
     #[inline(always)]
-    pub fn among<S: Simd>(&mut self, simd: S, bank: &mut FilterBank, candidates: &[f64]) -> usize {
+    fn most_hopeful<S: Simd>(
+        &mut self,
+        simd: S,
+        bank: &mut FilterBank,
+        candidates: &[f64],
+        optimism: f64,
+    ) -> usize {
         let (dim, size) = (self.dim, bank.size());
         bank.mean(simd, &mut self.mean);
         let mean = &flat(&self.mean)[..dim];
@@ -165,7 +316,6 @@ impl Policy {
             let loss = dot_slices(simd, row, mean);
             greedy = if loss < greedy.0 { (loss, index) } else { greedy };
         }
-        let optimism = self.tuning.candidate_spread * self.stream.sample::<f64>(StandardNormal);
         if optimism <= 0.0 {
             return greedy.1;
         }

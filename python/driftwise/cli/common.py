@@ -1,0 +1,52 @@
+"""What the commands share."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+import time
+from typing import Any
+
+import driftwise as dw
+from driftwise._text import printable
+
+
+def whole(text: str) -> int:
+    """A whole number, which may be written 1_000_000 or 1e6."""
+    try:
+        if text.isdecimal() or (float(text).is_integer() and float(text) >= 0):
+            return int(text if text.isdecimal() else float(text))
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+
+
+def comma_list(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def play(
+    args: argparse.Namespace, learner: Any, env: dw.envs.Environment, source: dict[str, list[str]]
+) -> None:
+    started = time.perf_counter()
+    result = dw.simulate(learner, env, threads=args.threads)
+    seconds = time.perf_counter() - started
+    if args.json:
+        totals = ("rounds", "total_loss", "regret", "expected_regret", "switches", "path_length")
+        each = ("eta", "guard", "plays", "log_wealth", "direction_regret")
+        members = [{name: getattr(member, name) for name in each} for member in result.members]
+        score = {name: getattr(result, name) for name in totals}
+        about = {"learner": repr(learner), "env": repr(env), **source}
+        print(json.dumps({**about, **score, "members": members}, indent=1))
+    else:
+        used = [f"columns used: {', '.join(source['columns'])}", *source["notes"]] if source else []
+        print(*map(printable, used), learner, env, f"\n{result}", sep="\n")
+        print(f"\nplayed in {seconds:.2f} s", file=sys.stderr)
+    draw(args, result)
+
+
+def draw(args: argparse.Namespace, result: dw.Result | dw.Comparison) -> None:
+    if args.plot:
+        result.plot(args.plot)
+        print(f"picture saved as {args.plot}", file=sys.stderr)

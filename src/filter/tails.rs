@@ -1,0 +1,163 @@
+//! Whether large residuals are outliers, or part of the mean.
+//!
+//! If they fall on both sides alike, whatever the action, then discounting them leaves the mean
+//! where it is and removes most of the variance. If not, they are what the mean is made of. So
+//! each is recorded, and they count in full while they are *lopsided*: while
+//!
+//! ```text
+//! (sum of e x)^2 / (sum of (e x)^2)
+//! ```
+//!
+//! is large for x = 1 or for some feature x. For symmetric e that ratio passes t with probability
+//! at most 2 exp(-t / 2) (Hoeffding's inequality, given the sizes). It is at most the number of
+//! terms, and no e is taken as larger than the third largest, so nothing that happens once or
+//! twice can move it far.
+
+use std::collections::VecDeque;
+
+use super::Tuning;
+use crate::checkpoint::saved;
+use crate::error::{Result, ensure};
+
+/// The residuals that are kept whole, since the size at which they are cut may yet change.
+const RECENT: usize = 32;
+/// What the older ones still count for after one more.
+const FADE: f64 = 0.998;
+
+#[derive(Clone, Debug)]
+struct Event {
+    /// The rounds learned from by then.
+    time: u64,
+    residual: f64,
+    action: Vec<f64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Tails {
+    /// Those that may yet turn out to be the start of a switch, each with the loss vector and the
+    /// baseline that were believed in before it.
+    suspected: VecDeque<(Event, Vec<f64>)>,
+    recent: VecDeque<Event>,
+    /// The two sums over older events, for each feature and then for x = 1.
+    sums: Vec<(f64, f64)>,
+    older: f64,
+    /// The largest sizes so far, from the top.
+    peaks: [f64; 3],
+    is_lopsided: bool,
+}
+
+/// What the tails add to the noise, while they count.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Skew {
+    pub variance: f64,
+    /// The rounds from one large residual to the next.
+    pub gap: f64,
+}
+
+fn add(sums: &mut [(f64, f64)], event: &Event, largest: f64) {
+    let residual = event.residual.clamp(-largest, largest);
+    for ((sum, squares), feature) in sums.iter_mut().zip(event.action.iter().chain([&1.0])) {
+        let term = residual * feature;
+        (*sum, *squares) = (*sum + term, *squares + term * term);
+    }
+}
+
+impl Tails {
+    pub fn is_lopsided(&self) -> bool {
+        self.is_lopsided
+    }
+
+    /// Squared residuals up to this count in full.
+    #[inline(always)]
+    pub fn limit(&self, tuning: &Tuning) -> f64 {
+        if self.is_lopsided { tuning.tail_margin * self.peaks[2] * self.peaks[2] } else { 0.0 }
+    }
+
+    pub fn skew(&self) -> Option<Skew> {
+        let (first, last) =
+            (self.recent.front()?, self.recent.back().filter(|_| self.is_lopsided)?);
+        let count = self.recent.len() as f64;
+        let gap = ((last.time - first.time) as f64 / (count - 1.0).max(1.0)).max(1.0);
+        let squares =
+            self.recent.iter().map(|event| event.residual.abs().min(self.peaks[2]).powi(2));
+        Some(Skew { variance: squares.sum::<f64>() / (count * gap), gap })
+    }
+
+    #[cold]
+    pub fn suspect(&mut self, time: u64, residual: f64, action: &[f64], belief: Vec<f64>) {
+        self.suspected.push_back((Event { time, residual, action: action.to_vec() }, belief));
+    }
+
+    /// The age of the oldest suspect.
+    #[inline(always)]
+    pub fn oldest_suspect(&self, now: u64) -> Option<u64> {
+        self.suspected.front().map(|(event, _)| now - event.time)
+    }
+
+    /// Whether many of the actions and losses since the oldest suspect were as had been expected.
+    pub fn has_passed<'a>(&self, since: impl Iterator<Item = (&'a [f64], f64)>) -> bool {
+        let Some((event, belief)) = self.suspected.front() else { return false };
+        let vote = |(action, loss): (&[f64], f64)| {
+            let expected: f64 = action.iter().chain([&1.0]).zip(belief).map(|(a, b)| a * b).sum();
+            if 4.0 * (loss - expected).abs() < event.residual.abs() { 1 } else { -1 }
+        };
+        since.map(vote).sum::<i32>() >= 0
+    }
+
+    /// The oldest suspect was the start of a switch, or of louder noise.
+    pub fn dismiss(&mut self) {
+        self.suspected.pop_front();
+    }
+
+    /// It was not.
+    pub fn confirm(&mut self, tuning: &Tuning) {
+        let Some((event, _)) = self.suspected.pop_front() else { return };
+        let dim = event.action.len();
+        self.peaks[2] = self.peaks[2].max(event.residual.abs());
+        self.peaks.sort_by(|a, b| b.total_cmp(a));
+        self.sums.resize(dim + 1, (0.0, 0.0));
+        self.recent.push_back(event);
+        if self.recent.len() > RECENT
+            && let Some(oldest) = self.recent.pop_front()
+        {
+            self.sums.iter_mut().for_each(|sums| *sums = (sums.0 * FADE, sums.1 * (FADE * FADE)));
+            add(&mut self.sums, &oldest, self.peaks[2]);
+            self.older = self.older * FADE + 1.0;
+        }
+        let mut sums = self.sums.clone();
+        self.recent.iter().for_each(|event| add(&mut sums, event, self.peaks[2]));
+        let ratio =
+            |&(sum, squares): &(f64, f64)| (sum / (squares.sqrt() + f64::MIN_POSITIVE)).powi(2);
+        // The test is made again and again, and on many features, so the bar rises with both.
+        let by_feature =
+            sums[..dim].iter().map(ratio).fold(0.0, f64::max) - 2.0 * libm::log(1.0 + dim as f64);
+        let bar = tuning.lopsided
+            + tuning.lopsided_growth * libm::log(self.older + self.recent.len() as f64);
+        self.is_lopsided =
+            by_feature.max(ratio(&sums[dim])) > if self.is_lopsided { bar / 2.0 } else { bar };
+    }
+
+    pub fn save(&self) -> saved::Tails {
+        let save = |one: &Event| (one.time, one.residual, one.action.clone());
+        let suspected =
+            self.suspected.iter().map(|(one, belief)| (save(one), belief.clone())).collect();
+        let (recent, sums) = (self.recent.iter().map(save).collect(), self.sums.clone());
+        let Self { older, peaks, is_lopsided, .. } = *self;
+        saved::Tails { suspected, recent, sums, older, peaks, is_lopsided }
+    }
+
+    pub fn restore(saved: saved::Tails, dim: usize, now: u64) -> Result<Self> {
+        let saved::Tails { suspected, recent, sums, older, peaks, is_lopsided } = saved;
+        let all = || recent.iter().chain(suspected.iter().map(|(event, _)| event));
+        ensure!(
+            all().all(|(time, _, action)| *time <= now && action.len() == dim)
+                && all().is_sorted_by_key(|(time, ..)| time)
+                && peaks.iter().all(|peak| (0.0..1e120).contains(peak)),
+            "the tails are out of range"
+        );
+        let restore = |(time, residual, action)| Event { time, residual, action };
+        let suspected = suspected.into_iter().map(|(one, belief)| (restore(one), belief)).collect();
+        let recent = recent.into_iter().map(restore).collect();
+        Ok(Self { suspected, recent, sums, older, peaks, is_lopsided })
+    }
+}

@@ -1,0 +1,123 @@
+//! How often each direction has been tried of late.
+//!
+//! A change in an option that is never played cannot show in the losses, so no filter can come to
+//! expect it. This is the covariance of a Kalman filter that expects it anyway: it grows every
+//! round, and shrinks along the step from each action to the next. It needs no losses, so it also
+//! counts actions whose losses have yet to come.
+
+use crate::checkpoint::saved;
+use crate::error::{Result, ensure};
+use crate::learner::restore_vector;
+use crate::math::lanes::*;
+use crate::math::vector::{add_scaled, dot};
+
+/// What the variance grows by in a round. A try removes about that of a hundred rounds.
+const GROWTH: f64 = 0.01;
+/// Any direction with this much is as good as untried.
+const MOST: f64 = 1e4;
+
+#[derive(Clone, Debug)]
+pub struct Coverage {
+    dim: usize,
+    /// Row by row, without the growth since the last step.
+    covariance: Vec<Lanes>,
+    growth: f64,
+    previous: Vec<f64>,
+    /// Room for a step in the features' own units, and for the covariance times it.
+    step: Vec<Lanes>,
+    cross: Vec<Lanes>,
+}
+
+impl Coverage {
+    pub fn new(dim: usize) -> Self {
+        let covariance = vec![Lanes::ZERO; dim * width(dim)];
+        Self {
+            dim,
+            covariance,
+            growth: 1.0,
+            previous: vec![0.0; dim],
+            step: zeros(dim),
+            cross: zeros(dim),
+        }
+    }
+
+    pub fn save(&self) -> saved::Coverage {
+        let rows = self.covariance.chunks(width(self.dim)).map(|row| unpadded(row, self.dim));
+        saved::Coverage {
+            covariance: rows.collect(),
+            growth: self.growth,
+            previous: self.previous.clone(),
+        }
+    }
+
+    pub fn restore(
+        saved::Coverage { covariance, growth, previous }: saved::Coverage,
+        dim: usize,
+    ) -> Result<Self> {
+        restore_vector(&previous, dim, 1e20)?;
+        ensure!(
+            covariance.len() == dim && (0.0..=MOST).contains(&growth),
+            "the coverage is out of range"
+        );
+        let rows = covariance.iter().map(|row| restore_vector(row, dim, f64::MAX));
+        Ok(Self {
+            covariance: rows.collect::<Result<Vec<_>>>()?.concat(),
+            growth,
+            previous,
+            ..Self::new(dim)
+        })
+    }
+
+    /// The latest action.
+    pub fn previous(&self) -> &[f64] {
+        &self.previous
+    }
+
+    /// The squared length of the step between two actions, and its variance.
+    #[inline(always)]
+    fn project<S: Simd>(&mut self, simd: S, shape: &[f64]) -> (f64, f64) {
+        for (step, shape) in flat_mut(&mut self.step).iter_mut().zip(shape) {
+            *step = (*step * shape.sqrt()).clamp(-10.0, 10.0);
+        }
+        self.cross.fill(Lanes::ZERO);
+        add_scaled(simd, &mut self.cross, self.growth, &self.step);
+        for (row, &entry) in self.covariance.chunks_exact(self.cross.len()).zip(flat(&self.step)) {
+            add_scaled(simd, &mut self.cross, entry, row);
+        }
+        (dot(simd, &self.step, &self.step), dot(simd, &self.step, &self.cross).abs())
+    }
+
+    /// About how many times a round the gap between two actions has been tried.
+    #[inline(always)]
+    pub fn rate<S: Simd>(&mut self, simd: S, gap: impl Iterator<Item = f64>, shape: &[f64]) -> f64 {
+        flat_mut(&mut self.step).iter_mut().zip(gap).for_each(|(step, gap)| *step = gap);
+        let (square, variance) = self.project(simd, shape);
+        GROWTH * square / (variance * variance + 1e-100)
+    }
+
+    #[inline(always)]
+    pub fn note<S: Simd>(&mut self, simd: S, action: &[f64], shape: &[f64]) {
+        self.growth = (self.growth + GROWTH).min(MOST);
+        let mut moved = false;
+        for ((step, previous), &entry) in
+            flat_mut(&mut self.step).iter_mut().zip(&mut self.previous).zip(action)
+        {
+            (*step, moved) = (entry - *previous, moved | (entry != *previous));
+            *previous = entry;
+        }
+        if !moved {
+            return;
+        }
+        let shrink = -1.0 / (1.0 + self.project(simd, shape).1);
+        // Directions that no action has would otherwise grow until rounding swamped the rest.
+        let keep = 1.0 / (1.0 + self.growth / MOST);
+        for (index, row) in self.covariance.chunks_exact_mut(self.cross.len()).enumerate() {
+            let factor = shrink * flat(&self.cross)[index];
+            for (block, (entry, cross)) in row.iter_mut().zip(&self.cross).enumerate() {
+                let grown = entry.load(simd) + unit_column(simd, self.growth, index, block);
+                entry.store(fma(cross.load(simd), factor, grown) * keep);
+            }
+        }
+        self.growth = 0.0;
+    }
+}
