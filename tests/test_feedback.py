@@ -233,6 +233,24 @@ def test_regret_is_against_what_it_may_play():
     )
 
 
+@at_most(0.25)
+def test_latencies_told_as_they_complete():
+    def draw(rng):
+        means = rng.permutation([60.0, 80, 100, 130])
+        return means * rng.lognormal(-0.5, 1, (10_000, 4)), means
+
+    return arms(draw, lambda t, loss: t + int(loss))
+
+
+@at_most(0.5)
+def test_jackpots_beside_an_exact_steady_gain():
+    def draw(rng):
+        costs, chances = np.array([-0.2, -0.1, 0.1, 0]), np.array([0, 0, 0.1, 0])
+        return costs - 10 * (rng.random((20_000, 4)) < chances), costs - 10 * chances
+
+    return arms(draw)
+
+
 def switching_arms(rng, rounds=12_000):
     means = np.repeat([rng.permutation([0.0, 0.5, 1, 1.5]) for _ in range(4)], rounds // 4, axis=0)
     return rng.normal(means + 20, 0.5), means

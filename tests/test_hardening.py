@@ -118,6 +118,7 @@ def test_every_call_on_a_learner(name, data):
         "ask": 1,
         "tell": 2,
         "cancel": 1,
+        "expire": 2,
         "forfeit": 1,
         "choose": 1,
         "observe": 2,

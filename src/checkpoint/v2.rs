@@ -55,6 +55,7 @@ saved! {
         pub references: Vec<f64>,
         pub told: u64,
         pub wait: u64,
+        pub grown: Option<u64>,
     }
 
     pub struct Play {
@@ -203,8 +204,8 @@ saved! {
         pub stream: Stream,
         /// Absent until it plays in a box or a list.
         pub coverage: Option<Coverage>,
-        /// An action that is to be tried again at once.
-        pub lead: Option<Vec<f64>>,
+        /// An action that is to be tried again at once, and how many times.
+        pub lead: Option<(Vec<f64>, u32)>,
     }
 
     pub struct Coverage {

@@ -19,7 +19,7 @@
 //! prior probability of that as its weight, and takes the place of a weak one.
 //!
 //! A late loss belongs to the round of its action. Filters that believe in a switch since then
-//! take no part in it, and the others add the drift since then to v.
+//! take no part in it, and the others add the drift since then to v as they learn.
 
 mod learn;
 

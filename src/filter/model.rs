@@ -81,6 +81,11 @@ impl Model {
         (&mut self.bank, &self.units.shape)
     }
 
+    /// Whether a large residual may yet turn out to be of a kind that recurs.
+    pub fn has_few_outliers(&self) -> bool {
+        self.tails.are_few()
+    }
+
     pub fn floats(&self) -> usize {
         self.bank.floats() + CAPACITY * (self.units.shape.len() + 8)
     }

@@ -67,6 +67,11 @@ impl Tails {
         self.is_lopsided
     }
 
+    /// Whether too few have been seen to tell.
+    pub fn are_few(&self) -> bool {
+        !self.is_lopsided && self.recent.len() < 5
+    }
+
     /// Squared residuals up to this count in full.
     #[inline(always)]
     pub fn limit(&self, tuning: &Tuning) -> f64 {

@@ -20,6 +20,8 @@ const MEMORY: (f64, f64) = (8000.0, 32.0);
 const SIGNIFICANT: f64 = 4.0;
 /// They matter if the number outstanding at a time, times that squared gap, passes this.
 const MATERIAL: f64 = 0.5;
+/// While such a wait grows, the longest lags have yet to show, so it is stretched by this factor.
+const STRETCH: u64 = 3;
 
 #[derive(Clone, Debug, Default)]
 pub struct Lags {
@@ -28,6 +30,8 @@ pub struct Lags {
     references: Vec<f64>,
     told: u64,
     wait: u64,
+    /// The count told when the wait last grew, for losses that differ.
+    grown: Option<u64>,
 }
 
 fn bin_of(lag: u64) -> usize {
@@ -42,7 +46,8 @@ fn least_lag(bin: usize) -> u64 {
 
 impl Lags {
     pub fn wait(&self) -> u64 {
-        self.wait
+        let is_growing = self.grown.is_some_and(|told| self.told - told < self.wait);
+        self.wait * if is_growing { STRETCH } else { 1 }
     }
 
     pub fn note(&mut self, lag: u64, loss: f64) {
@@ -67,32 +72,36 @@ impl Lags {
     fn choose_wait(&mut self) {
         let add = |sums: (f64, f64), bin: &(f64, f64)| (sums.0 + bin.0, sums.1 + bin.1);
         let (count, ranks) = self.bins.iter().fold((0.0, 0.0), add);
-        let mut late = (0.0, 0.0);
+        let (mut late, mut differ) = ((0.0, 0.0), false);
         let must_wait = |&bin: &usize| {
             late = add(late, &self.bins[bin]);
             let gap = late.1 / late.0 - (ranks - late.1) / (count - late.0).max(1.0);
             let outstanding = late.0 / count * least_lag(bin) as f64;
-            2.0 * late.0 > count
-                || late.0 >= SIGNIFICANT
-                    && late.0 * gap * gap > SIGNIFICANT
-                    && outstanding * gap * gap > MATERIAL
+            differ = late.0 >= SIGNIFICANT && late.0 * gap * gap > SIGNIFICANT;
+            2.0 * late.0 > count || differ && outstanding * gap * gap > MATERIAL
         };
         let longest = (1..self.bins.len()).rev().find(must_wait).unwrap_or(0);
-        self.wait = least_lag(longest + 1) - 1;
+        let wait = least_lag(longest + 1) - 1;
+        if differ && wait > self.wait {
+            self.grown = Some(self.told);
+        }
+        self.wait = wait;
         if count > MEMORY.0.max(MEMORY.1 * self.wait as f64) {
             self.bins.iter_mut().for_each(|bin| *bin = (bin.0 / 2.0, bin.1 / 2.0));
         }
     }
 
     pub fn save(&self) -> saved::Lags {
-        let Self { bins, references, told, wait } = self.clone();
-        saved::Lags { bins, references, told, wait }
+        let Self { bins, references, told, wait, grown } = self.clone();
+        saved::Lags { bins, references, told, wait, grown }
     }
 
-    pub fn restore(saved::Lags { bins, references, told, wait }: saved::Lags) -> Result<Self> {
+    pub fn restore(
+        saved::Lags { bins, references, told, wait, grown }: saved::Lags,
+    ) -> Result<Self> {
         let fits = bins.len() <= BINS && references.len() <= REFERENCES && told < 1 << 62;
-        ensure!(fits && wait < least_lag(BINS), "the lags are out of range");
-        Ok(Self { bins, references, told, wait })
+        ensure!(fits && grown <= Some(told) && wait < least_lag(BINS), "the lags are out of range");
+        Ok(Self { bins, references, told, wait, grown })
     }
 }
 

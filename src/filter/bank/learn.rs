@@ -67,13 +67,15 @@ impl FilterBank {
             self.groups.iter().zip(self.cross.chunks_exact_mut(size)).zip(&mut fits)
         {
             let (mean, variance) = group.project(simd, x, cross);
-            let (mut weight, mut variance) = (group.weight.load(simd), variance.abs() + noise);
+            let (mut weight, variance) = (group.weight.load(simd), variance.abs() + noise);
+            *fit = Fit::new(loss - mean, variance, self.tuning.outlying, ceiling);
             if is_late {
                 weight = group.since.load(simd).simd_le(round).select(weight, zero);
-                variance +=
+                // Not in the density, or losses that are late for being large would favour drift.
+                let drift =
                     (group.drift.load(simd) * lateness).min(2.0) * self.scales.loss_variance();
+                fit.precision *= variance / (variance + drift);
             }
-            *fit = Fit::new(loss - mean, variance, self.tuning.outlying, ceiling);
             weights += weight;
             predicted = fma(weight, mean, predicted);
             expected = fma(weight, variance, expected);

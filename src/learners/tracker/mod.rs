@@ -251,7 +251,9 @@ impl Learner for Tracker {
             self.features.review(&mut self.model);
         }
         match [Purpose::Usual, Purpose::Probe, Purpose::Opposite].get(notes[PURPOSE] as usize) {
-            Some(Purpose::Probe) => self.policy.note_probe(action, residual),
+            Some(Purpose::Probe) => {
+                self.policy.note_probe(action, residual, self.model.has_few_outliers())
+            }
             Some(Purpose::Opposite) => self.model.note_opposite(residual),
             _ => {}
         }

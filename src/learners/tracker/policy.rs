@@ -44,6 +44,8 @@ constants! {
         probe_plays: 0.4,
         /// A probe whose loss is this many deviations better than expected is repeated at once.
         lead: 2.5,
+        /// The most times that one is repeated, to see whether a jackpot recurs.
+        longest_lead: 150.0,
     }
 }
 
@@ -54,8 +56,8 @@ pub struct Policy {
     stream: Stream,
     /// Made when it first plays in a box or a list.
     coverage: Option<Coverage>,
-    /// An action that is to be tried again at once.
-    lead: Option<Vec<f64>>,
+    /// An action that is to be tried again at once, and how many times.
+    lead: Option<(Vec<f64>, u32)>,
     /// Room for the bank's mean, and for a vector with an offset.
     mean: Vec<Lanes>,
     vector: Vec<Lanes>,
@@ -96,16 +98,28 @@ impl Policy {
         saved::Policy { stream, coverage, lead }: saved::Policy,
         dim: usize,
     ) -> Result<Self> {
-        lead.as_ref().map(|lead| restore_vector(lead, dim, 1e20)).transpose()?;
+        lead.as_ref().map(|(lead, _)| restore_vector(lead, dim, 1e20)).transpose()?;
         let coverage = coverage.map(|saved| Coverage::restore(saved, dim)).transpose()?;
         Ok(Self { coverage, lead, ..Self::new(Tuning::default(), dim, Stream::restore(&stream)) })
     }
 
-    /// Takes in how a probe went: its residual, in deviations.
-    pub fn note_probe(&mut self, action: &[f64], residual: f64) {
+    /// Takes in how a probe went: its residual, in deviations. A gain that is taken for an outlier
+    /// may be a jackpot, and only more plays can show that it recurs.
+    pub fn note_probe(&mut self, action: &[f64], residual: f64, may_recur: bool) {
         if residual < -self.tuning.lead {
-            self.lead = Some(action.to_vec());
+            let times = if may_recur {
+                smaller(-residual / self.tuning.lead, self.tuning.longest_lead)
+            } else {
+                1.0
+            };
+            self.lead = Some((action.to_vec(), times as u32));
         }
+    }
+
+    fn take_lead(&mut self) -> Option<Vec<f64>> {
+        let (action, times) = self.lead.take()?;
+        self.lead = (times > 1).then(|| (action.clone(), times - 1));
+        Some(action)
     }
 
     pub fn stream_mut(&mut self) -> &mut Stream {
@@ -205,7 +219,7 @@ impl Policy {
         let is_corner =
             |(index, entry): (usize, &f64)| <[_; 2]>::from(set.range(index)).contains(entry);
         let mut is_probe = true;
-        if let Some(lead) = self.lead.take().filter(|lead| lead.iter().enumerate().all(is_corner)) {
+        if let Some(lead) = self.take_lead().filter(|lead| lead.iter().enumerate().all(is_corner)) {
             action.copy_from_slice(&lead);
         } else {
             let side = self.stream.below(dim as u32) as usize;
@@ -248,7 +262,7 @@ impl Policy {
             false => self.tuning.candidate_spread * draw,
         };
         let hopeful = self.most_hopeful(simd, bank, candidates, optimism);
-        let lead = self.lead.take().and_then(|lead| (0..count).find(|&index| row(index) == lead));
+        let lead = self.take_lead().and_then(|lead| (0..count).find(|&index| row(index) == lead));
         let mut choice = lead.unwrap_or(hopeful);
         if lead.is_none() && count > 1 {
             let other =
