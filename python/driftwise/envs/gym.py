@@ -20,7 +20,7 @@ class BanditEnv(gymnasium.Env[Any, Floats]):
 
     An action longer than 1 is shrunk onto the unit sphere. An episode is truncated at the horizon.
     `reset(seed=s)` plays `env.with_seed(s)`; later resets draw their seeds from that, and a first
-    reset without one plays `env` itself.
+    reset without one plays `env` itself. Only a reset with a seed replaces an `np_random` of yours.
     """
 
     def __init__(self, env: Environment) -> None:
@@ -35,7 +35,8 @@ class BanditEnv(gymnasium.Env[Any, Floats]):
     ) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
         if seed is None and self._is_fresh:
-            self.np_random = np.random.default_rng(getattr(self._env, "seed", 0))
+            if self._np_random is None:  # Otherwise it is the user's.
+                self.np_random = np.random.default_rng(getattr(self._env, "seed", 0))
         else:
             self._env = self._env.with_seed(
                 int(self.np_random.integers(2**63)) if seed is None else seed

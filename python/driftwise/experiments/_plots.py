@@ -42,8 +42,10 @@ def plot_result(result: Result, path: str | PathLike[str] | None) -> Figure:
 
 def finish(figure: Figure, path: str | PathLike[str] | None) -> Figure:
     if path is not None:
-        figure.savefig(path, dpi=120)
-        require("matplotlib.pyplot", "plot").close(figure)
+        try:
+            figure.savefig(path, dpi=120)
+        finally:
+            require("matplotlib.pyplot", "plot").close(figure)
     return figure
 
 

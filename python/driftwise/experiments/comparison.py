@@ -34,6 +34,7 @@ class Summary:
             run. All the figures are then of `sign(r) log10(1 + |r|)`.
         excess: Its mean excess over the best learner of its game, on the seeds that both finished.
         interval: A 95% Student t interval for that, which does not allow for picking the best.
+        failed: How many of its runs raised. It ranks below every learner with fewer.
     """
 
     env: str
@@ -47,6 +48,7 @@ class Summary:
     q90: float
     excess: float | None
     interval: tuple[float, float] | None
+    failed: int = 0
 
 
 class Comparison:
@@ -61,12 +63,17 @@ class Comparison:
         return tuple(run for run in self.runs if run.status == "failed")
 
     def summary(self) -> list[Summary]:
-        """Return a row for each learner, best first within each environment and game."""
+        """Return a row for each learner, best first within each environment and game.
+
+        Fewer failed runs come first, and then less regret on the seeds that all of those finished.
+        """
         rows = []
+        failures = _group(self.failures, lambda run: (run.env, run.learner))
         for (env, game), by_learner in self._contests().items():
             logarithmic = needs_logarithm(game, by_learner)
             scores = {name: _scores(runs, logarithmic) for name, runs in by_learner.items()}
-            ranked = sorted(scores, key=lambda name: np.mean(list(scores[name].values())))
+            failed = {name: len(failures.get((env, name), ())) for name in scores}
+            ranked = _ranked(scores, failed)
             for name in ranked:
                 values = list(scores[name].values())
                 excess, interval = (
@@ -88,6 +95,7 @@ class Comparison:
                         q90,
                         excess,
                         interval,
+                        failed[name],
                     )
                 )
         return rows
@@ -229,6 +237,19 @@ def _scores(runs: list[Run], logarithmic: bool) -> dict[int, float]:
     }
 
 
+def _ranked(scores: dict[str, dict[int, float]], failed: dict[str, int]) -> list[str]:
+    """A mean over the seeds that a learner survived would flatter it."""
+    ranked = []
+    for _, names in sorted(_group(scores, failed.__getitem__).items()):
+        shared = sorted(set.intersection(*(set(scores[name]) for name in names)))
+        means = {
+            name: float(np.mean([scores[name][seed] for seed in shared or scores[name]]))
+            for name in names
+        }
+        ranked += sorted(names, key=means.__getitem__)
+    return ranked
+
+
 def _paired(
     first: dict[int, float], second: dict[int, float]
 ) -> tuple[float | None, tuple[float, float] | None]:
@@ -253,7 +274,7 @@ def _cells(row: Summary) -> list[str]:
         excess += f" ({number(row.interval[0])} to {number(row.interval[1])})"
     return [
         row.learner,
-        str(row.runs),
+        f"{row.runs} ({row.failed} failed)" if row.failed else str(row.runs),
         *map(number, (row.mean, row.q10, row.median, row.q90)),
         excess,
     ]

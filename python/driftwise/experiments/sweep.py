@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from driftwise import _core
 from driftwise._text import number
 from driftwise.envs import Environment, Replay
+from driftwise.experiments._journal import journal
 from driftwise.experiments._progress import Progress
 from driftwise.experiments.comparison import Comparison
 from driftwise.experiments.runs import UNCONSTRAINED, Run
@@ -58,6 +59,8 @@ def compare(
 
     Raises:
         KeyboardInterrupt: With the finished runs as `.partial`, which can be passed as `resume`.
+        BlockingIOError: Another sweep is using the `resume` file. Nothing has been run.
+        OSError: The file cannot be written, or was replaced meanwhile. It has `.partial` too.
 
     Example:
         >>> from driftwise import Tracker, baselines, envs
@@ -74,7 +77,7 @@ def compare(
     runs: dict[int, Run] = {}
     try:
         with ExitStack() as stack:
-            known, record = stack.enter_context(_journal(resume))
+            known, record = stack.enter_context(journal(resume))
             report = stack.enter_context(Progress(progress, " runs"))
             work = _perform
             if executor is None:
@@ -100,8 +103,8 @@ def compare(
                     runs[index] = tasks[index].failed(error)
                 record(runs[index])
                 report(len(runs), len(tasks))
-    except KeyboardInterrupt as interrupt:
-        vars(interrupt)["partial"] = Comparison(runs[index] for index in sorted(runs))
+    except (KeyboardInterrupt, OSError) as stopped:
+        vars(stopped)["partial"] = Comparison(runs[index] for index in sorted(runs))
         raise
     return Comparison(runs[index] for index in sorted(runs))
 
@@ -135,6 +138,8 @@ def _plan(learners: Any, envs: Any, seeds: Any) -> list[_Task]:
     from hashlib import sha256
     from itertools import islice
 
+    from driftwise.experiments._identity import identity
+
     factories = _named("learners", learners, _factory_name)
     for name, factory in factories.items():
         if not callable(factory):
@@ -156,11 +161,9 @@ def _plan(learners: Any, envs: Any, seeds: Any) -> list[_Task]:
             env = template.with_seed(seed)
             for name, factory in factories.items():
                 make = _bind(factory, env, seed)
-                identity = _identity(make)
-                key = sha256(
-                    f"{_core.VERSION} {fingerprint} {seed}".encode() + identity
-                ).hexdigest()
-                tasks.append(_Task(make, env, Run(name, env_name, seed, key if identity else "")))
+                who = identity(make)
+                key = sha256(f"{_core.VERSION} {fingerprint} {seed}".encode() + who).hexdigest()
+                tasks.append(_Task(make, env, Run(name, env_name, seed, key if who else "")))
     return tasks
 
 
@@ -206,16 +209,6 @@ def _bind(factory: Factory, env: Environment, seed: int) -> Callable[[], Any]:
     return partial(factory, **by_name) if "dim" in by_name else partial(factory, *offered.values())
 
 
-def _identity(make: Callable[[], Any]) -> bytes:
-    """A learner's settings and seed, or nothing if it cannot be pickled to tell."""
-    import pickle
-
-    try:
-        return pickle.dumps(make())
-    except Exception:
-        return b""
-
-
 def _perform(task: _Task, stop: threading.Event | None = None) -> Run:
     def check_stop(done: int, planned: int) -> None:
         if stop is not None and stop.is_set():
@@ -259,21 +252,3 @@ def _unmet_assumption(learner: Any, env: Environment) -> str | None:
     if env.lipschitz > allowed * (1 + 1e-6):
         return f"its lipschitz is {number(allowed)}, and losses reach {number(env.lipschitz)}"
     return None
-
-
-@contextmanager
-def _journal(resume: Any) -> Iterator[tuple[dict[str, Run], Callable[[Run], None]]]:
-    """The runs that need not be repeated, and a function that records one more."""
-
-    def finished(earlier: Comparison) -> dict[str, Run]:
-        return {run.key: run for run in earlier.runs if run.key and run.status != "failed"}
-
-    if resume is None or isinstance(resume, Comparison):
-        yield finished(resume or Comparison([])), lambda run: None
-        return
-    parts = Comparison._read(resume) if os.path.exists(os.fspath(resume)) else []
-    known = finished(Comparison(run for part in parts for run in part))
-    # Writing it afresh drops a last line that a crash cut short.
-    Comparison([])._write(resume, earlier=known.values())
-    with open(resume, "a", encoding="utf-8") as file:
-        yield known, lambda run: print(run._to_line(), file=file, flush=True)
