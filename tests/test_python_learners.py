@@ -87,7 +87,7 @@ def test_full_feedback_reaches_only_the_learner_that_played():
     assert len(members[0].heard) == pytest.approx(1500, abs=70)
     assert len(members[0].heard) + len(members[1].heard) == 2000
     assert members[0].heard[-1]([1.0, 1.0]) == 7.0
-    dw.simulate(pool, lambda t, w: t + w @ w, start=10, rounds=1)
+    dw.simulate(pool, lambda t, w: t + w @ w, start=10, rounds=1, stateless=True)
     assert 12.0 in [member.heard[-1](np.ones(2)) for member in members]
 
 
@@ -129,7 +129,8 @@ def test_a_loss_function_gives_the_same_run_as_its_array():
         (lambda: dw.CoinBetting(3), lambda t, w: (losses[t] @ w, losses[t])),
     ]:
         expected = dw.simulate(make(), losses, comparator=best)
-        assert dw.simulate(make(), function, rounds=300, comparator=best).regret == expected.regret
+        scored = dw.simulate(make(), function, rounds=300, comparator=best, stateless=True)
+        assert scored.regret == expected.regret
         unscored = dw.simulate(make(), function, rounds=300)
         assert (unscored.total_loss, unscored.regret) == (expected.total_loss, None)
 

@@ -4,6 +4,7 @@ from driftwise import _moved as _moved
 from driftwise import baselines, bounds, envs, metrics
 from driftwise._core import VERSION as __version__
 from driftwise._core import Ticket
+from driftwise.experiments.adversary import Adversary
 from driftwise.experiments.comparison import Comparison
 from driftwise.experiments.conformance import check_learner
 from driftwise.experiments.result import Member, Result
@@ -24,6 +25,7 @@ from driftwise.sets import Ball, Box
 __all__ = [
     "KT",
     "ONS",
+    "Adversary",
     "Ball",
     "Box",
     "CoinBetting",

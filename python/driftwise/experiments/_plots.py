@@ -26,7 +26,7 @@ def plot_result(result: Result, path: str | PathLike[str] | None) -> Figure:
     pyplot = require("matplotlib.pyplot", "plot")
     members = result.members
     bets = any(member.log_wealth is not None for member in members)
-    directed = result.regret is not None and (bets or len(members) > 1)
+    directed = members[0].direction_regret is not None and (bets or len(members) > 1)
     panels = [_draw_score] + [_draw_wealth] * bets + [_draw_directions] * directed
     figure: Figure = pyplot.figure(figsize=(2 + 4 * len(panels), 4.2), layout="constrained")
     colours = pyplot.get_cmap("turbo")(np.linspace(0.92, 0.05, len(members)))

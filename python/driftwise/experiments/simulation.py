@@ -4,25 +4,26 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from driftwise import _core
 from driftwise._arrays import real_array
 from driftwise.envs import Environment, Replay, Synthetic
-from driftwise.envs.hindsight import BestComparator
+from driftwise.envs.hindsight import BestComparator, best_in
 from driftwise.experiments._progress import Progress
+from driftwise.experiments.adversary import Answerer, LossFunction
 from driftwise.experiments.result import Member, Result
 from driftwise.learners.base import AnyLearner
+from driftwise.sets import ActionSet, action_set_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-LossFunction = Callable[[int, Any], Any]
-
 _MOST_SWITCH_MARKS = 64
+_BEST_FIXED: WeakKeyDictionary[Replay, dict[ActionSet, BestComparator]] = WeakKeyDictionary()
 
 
 def simulate(
@@ -32,6 +33,7 @@ def simulate(
     start: int = 0,
     rounds: int | None = None,
     comparator: ArrayLike | None = None,
+    stateless: bool = False,
     threads: int | None = None,
     progress: bool | Callable[[int, int], object] | None = None,
 ) -> Result:
@@ -42,15 +44,18 @@ def simulate(
     Args:
         learner: If it has an action pending, that is the first one played.
         losses: An environment, or an array with one loss vector a row. A float64 or float32 array
-            is read in place. Or a function `losses(round, action)` that returns the loss or, for a
-            learner with gradient feedback, the loss and the gradient; it needs `rounds`.
+            is read in place. Or a function `losses(round, action)`, which needs `rounds`. It
+            returns the loss vector, as an array or a list. Or it returns the loss or, for a learner
+            with gradient feedback, a tuple of the loss and the gradient.
         start: The first round, or row, to play.
         rounds: How many to play. By default, all that are left.
         comparator: What regret is measured against: one vector, or one for each row of `losses`.
             By default the best action in the learner's `action_set`, or in the unit ball if it has
-            none: against an environment's expected losses or, for an array, fixed for the rounds
-            played so far. A function has none by default, and is called a second time each round
-            for the loss of one that is given.
+            none. For a generated environment that is against its expected losses. For a `Replay` it
+            is the best over all its rows, whichever are played. For an array, or a function that
+            returns vectors, it is fixed for the rounds played so far. Other functions have none.
+        stateless: Allows a function that returns the loss to be called more than once a round, as a
+            `comparator` or full feedback needs. It must then keep no state and draw nothing random.
         threads: The most to use; by default one for each core. A long run of a native pool is
             shared among them by member, and gives the same bits as on one.
         progress: Whether a long run shows a bar. By default it does on a terminal. Or a function,
@@ -69,18 +74,30 @@ def simulate(
         >>> result.switches, result.total_loss < -1e50
         (2, True)
     """
+    recording = losses if isinstance(losses, Replay) else None
     if hasattr(losses, "columns") and not isinstance(losses, Environment):
         losses = Replay(losses)
     env = losses if isinstance(losses, Environment) else None
     best = env._comparator_for(learner) if env and comparator is None else None
     comparator = comparator if best is None else best
+    if recording and comparator is None:
+        first = _core.whole_number("start", start)
+        count = recording.horizon if rounds is None else _core.whole_number("rounds", rounds)
+        # The core would find the best for only the rounds played.
+        if first or count < recording.horizon:
+            comparator = _best_of_all_rounds(recording, learner).vectors[0]
     given = None if comparator is None else real_array("comparator", comparator)
-    scored = given is not None or not callable(losses)
+    answer = Answerer(losses, learner, given, stateless) if callable(losses) else None
+    directed = given is not None or answer is None
+
+    def result() -> Result:
+        scored = directed or bool(answer and answer.gives_vectors)
+        return _result(simulation, env, best, scored, directed)
+
     simulation, threads = _core.Simulation(), thread_count(threads)
     try:
         with Progress(progress, " rounds") as report:
-            if callable(losses):
-                answer = _answerer(losses, getattr(learner, "feedback", "bandit"), given)
+            if answer:
                 simulation.run_against(learner, report, answer, start, rounds)
             else:
                 source: Any = env._source() if env else real_array("losses", losses)
@@ -89,10 +106,10 @@ def simulate(
                     given = np.broadcast_to(given, (horizon, given.size))
                 span = {"start": start, "rounds": rounds, "threads": threads}
                 simulation.run(learner, report, source, given, span)
-        return _result(simulation, env, best, scored)
+        return result()
     except BaseException as error:
         if simulation.started:
-            vars(error)["partial"] = _result(simulation, env, best, scored)
+            vars(error)["partial"] = result()
         raise
 
 
@@ -109,35 +126,20 @@ def thread_count(threads: int | None) -> int:
     return count
 
 
-def _answerer(
-    losses: LossFunction, feedback: str, comparator: np.ndarray[Any, Any] | None
-) -> LossFunction:
-    """Wrap the user's function to give the loss, the feedback, the comparator and its loss."""
-
-    def evaluate(round_: int, action: Any) -> tuple[Any, Any]:
-        value = losses(round_, action)
-        if feedback != "gradient":
-            return value, partial(losses, round_) if feedback == "full" else value
-        if not (isinstance(value, tuple) and len(value) == 2):
-            raise TypeError("for gradient feedback, losses must return a tuple (loss, gradient)")
-        return value
-
-    def answer(round_: int, action: Any) -> tuple[Any, ...]:
-        if comparator is None:
-            return *evaluate(round_, action), None, 0.0
-        if comparator.ndim > 1 and round_ >= len(comparator):
-            raise ValueError(f"comparator has no row {round_}; give one for every round")
-        best = comparator[round_] if comparator.ndim > 1 else comparator
-        if best.size != np.size(action):
-            raise ValueError(f"comparator has dim {best.size}, but an action has {np.size(action)}")
-        as_action = best.copy() if np.ndim(action) else best.item()
-        return *evaluate(round_, action), best, evaluate(round_, as_action)[0]
-
-    return answer
+def _best_of_all_rounds(env: Replay, learner: object) -> BestComparator:
+    """Kept, so that playing a recording in pieces reads all of it only once."""
+    known, action_set = _BEST_FIXED.setdefault(env, {}), action_set_of(learner)
+    if action_set not in known:
+        known[action_set] = best_in(action_set, env._source(), 0)
+    return known[action_set]
 
 
 def _result(
-    simulation: _core.Simulation, env: Environment | None, best: BestComparator | None, scored: bool
+    simulation: _core.Simulation,
+    env: Environment | None,
+    best: BestComparator | None,
+    scored: bool,
+    directed: bool,
 ) -> Result:
     score = simulation.score()
     members = score.pop("members")
@@ -149,9 +151,9 @@ def _result(
             guard=guard,
             plays=plays,
             log_wealth=None if wealth is None else float(_log(wealth)),
-            direction_regret=regret if scored else None,
+            direction_regret=regret if directed else None,
             log_wealth_curve=None if wealth is None else _log(wealths[index]),
-            direction_regret_curve=regrets[index] if scored else None,
+            direction_regret_curve=regrets[index] if directed else None,
         )
         for index, (eta, guard, plays, wealth, regret) in enumerate(members)
     )

@@ -15,6 +15,7 @@ from driftwise._text import number
 from driftwise.envs import Environment, Replay
 from driftwise.experiments._journal import journal
 from driftwise.experiments._progress import Progress
+from driftwise.experiments.adversary import Adversary
 from driftwise.experiments.comparison import Comparison
 from driftwise.experiments.runs import UNCONSTRAINED, Run
 from driftwise.experiments.simulation import simulate, thread_count
@@ -31,7 +32,7 @@ _CURVE_POINTS = 200
 
 def compare(
     learners: Mapping[str, Factory] | Iterable[Factory],
-    envs: Mapping[str, Any] | Iterable[Any] | Environment,
+    envs: Mapping[str, Any] | Iterable[Any] | Environment | Adversary,
     *,
     seeds: int | Iterable[int],
     threads: int | None = None,
@@ -48,7 +49,8 @@ def compare(
         learners: Factories, in a list or by name. One with a parameter called `dim`, such as a
             learner's class, is given whichever of `dim`, `horizon` and `seed` it takes. Any other
             is called as `factory(dim, horizon, seed)`.
-        envs: Environments or arrays, in a list or by name.
+        envs: Environments, arrays or `Adversary`s, in a list or by name. An adversary's losses
+            depend on the learner, and regret is against the best fixed action for those it gave.
         seeds: The seeds, or how many to count from 0.
         threads: How many runs go at once. By default, one for each core.
         executor: Any `concurrent.futures.Executor`, in place of threads. It is left running.
@@ -112,7 +114,7 @@ def compare(
 @dataclass(frozen=True)
 class _Task:
     make: Callable[[], Any]
-    env: Environment
+    env: Environment | Adversary
     blank: Run
 
     def failed(self, error: Exception) -> Run:
@@ -144,7 +146,7 @@ def _plan(learners: Any, envs: Any, seeds: Any) -> list[_Task]:
     for name, factory in factories.items():
         if not callable(factory):
             raise TypeError(f"learners must be factories, such as classes, but {name} is not")
-    single = isinstance(envs, Environment) or hasattr(envs, "shape")
+    single = isinstance(envs, Environment | Adversary) or callable(envs) or hasattr(envs, "shape")
     worlds = _named("envs", [envs] if single else envs, lambda env: type(_as_env(env)).__name__)
     counted = seeds if isinstance(seeds, Iterable) else range(_core.whole_number("seeds", seeds))
     seeds = [_core.whole_number("seeds", seed) for seed in islice(counted, _MOST_RUNS + 1)]
@@ -156,19 +158,31 @@ def _plan(learners: Any, envs: Any, seeds: Any) -> list[_Task]:
     tasks = []
     for env_name, given in worlds.items():
         template = _as_env(given)
-        fingerprint = template.with_seed(0)._fingerprint()
+        fixed = "" if isinstance(template, Adversary) else template.with_seed(0)._fingerprint()
         for seed in seeds:
-            env = template.with_seed(seed)
+            env: Environment | Adversary
+            if isinstance(template, Adversary):
+                env, state = template, identity(partial(template.make, seed)).hex()
+                fingerprint = state and f"{env.dim} {env.horizon} {state}"
+            else:
+                env, fingerprint = template.with_seed(seed), fixed
             for name, factory in factories.items():
                 make = _bind(factory, env, seed)
-                who = identity(make)
+                who = identity(make) if fingerprint else b""
                 key = sha256(f"{_core.VERSION} {fingerprint} {seed}".encode() + who).hexdigest()
                 tasks.append(_Task(make, env, Run(name, env_name, seed, key if who else "")))
     return tasks
 
 
-def _as_env(given: Any) -> Environment:
-    return given if isinstance(given, Environment) else Replay(given)
+def _as_env(given: Any) -> Environment | Adversary:
+    if isinstance(given, Environment | Adversary):
+        return given
+    if callable(given):
+        raise TypeError(
+            "runs cannot share a function; give Adversary(make, dim=, horizon=), where make(seed)"
+            " returns a fresh one"
+        )
+    return Replay(given)
 
 
 def _factory_name(factory: Any) -> str:
@@ -191,7 +205,7 @@ def _named(argument: str, items: Any, name_of: Callable[[Any], str]) -> dict[str
     return named
 
 
-def _bind(factory: Factory, env: Environment, seed: int) -> Callable[[], Any]:
+def _bind(factory: Factory, env: Environment | Adversary, seed: int) -> Callable[[], Any]:
     from inspect import signature
 
     offered: dict[str, Any] = {"dim": env.dim, "horizon": env.horizon, "seed": seed}
@@ -216,10 +230,15 @@ def _perform(task: _Task, stop: threading.Event | None = None) -> Run:
 
     learner, env = task.make(), task.env
     run = replace(task.blank, game=_game(learner))
-    if reason := _unmet_assumption(learner, env):
+    if isinstance(env, Adversary):
+        losses = env.make(run.seed)
+        result = simulate(learner, losses, rounds=env.horizon, progress=check_stop)
+    elif reason := _unmet_assumption(learner, env):
         return replace(run, status="not applicable", reason=reason)
-    result = simulate(learner, env, threads=1, progress=check_stop)
-    assert result.regret_curve is not None
+    else:
+        result = simulate(learner, env, threads=1, progress=check_stop)
+    if result.regret_curve is None:
+        raise TypeError("an adversary must return the loss vector, or there is no regret to rank")
     thinned = slice(None, None, -max(1, len(result.curve_rounds) // _CURVE_POINTS))
     return replace(
         run,
