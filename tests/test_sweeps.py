@@ -1,10 +1,13 @@
 """No run of a sweep is lost, stale or ranked unfairly."""
 
+import abc
+import logging
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -104,6 +107,36 @@ def test_a_changed_python_learner_is_run_again(change, monkeypatch):
     resumed = dw.compare([Fixed], ONES, seeds=1, resume=first)
     assert resumed.runs == dw.compare([Fixed], ONES, seeds=1).runs
     assert resumed.runs[0].total_loss != first.runs[0].total_loss
+
+
+@cache
+def halved(size):
+    return size / 2
+
+
+@dataclass(slots=True)
+class Dressed(abc.ABC):
+    choose: object
+    dim: int = 1
+    rng: object = field(default_factory=partial(np.random.default_rng, 0))
+    log = logging.getLogger("dressed")
+
+    @staticmethod
+    def shrink(size):
+        return halved(size)
+
+    def act(self):
+        return [self.shrink(self.choose("size"))]
+
+    def update(self, loss):
+        self.log.debug("%s", loss)
+
+
+def test_a_learner_is_recognised_through_decorators_and_bound_methods():
+    def key(size):
+        return dw.compare([lambda dim: Dressed({"size": size}.get)], ONES, seeds=1).runs[0].key
+
+    assert "" != key(1.0) == key(1.0) != key(0.5)
 
 
 def test_an_unchanged_python_learner_is_recognised_by_another_process():

@@ -6,12 +6,13 @@ import io
 import pickle
 import sys
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha256
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 _LIBRARIES = {*sys.stdlib_module_names, "driftwise", "numpy"}
+_CACHED: Any = type(cache(len))
 
 
 def identity(make: Callable[[], Any]) -> bytes:
@@ -52,9 +53,8 @@ class _Describer(pickle.Pickler):
             return (dict(item),)
         if type(item) in (set, frozenset):  # Their order differs from process to process.
             return sorted(item, key=repr)
-        if hasattr(type(item), "__get__"):
-            # Static and class methods, cached functions, and slots.
-            return type(item), getattr(item, "__wrapped__", None) or getattr(item, "__dict__", None)
+        if isinstance(item, staticmethod | classmethod | _CACHED):
+            return (item.__wrapped__,)
         return None
 
 
@@ -74,7 +74,7 @@ def _of_class(kind: type) -> Any:
 def _of_function(function: FunctionType) -> Any:
     code = function.__code__
     cells = [cell.cell_contents for cell in function.__closure__ or ()]
-    own = code, function.__defaults__, function.__kwdefaults__, cells
+    own = code, function.__defaults__, function.__kwdefaults__, cells, vars(function)
     if "site-packages" in code.co_filename:  # Its globals would lead through a whole library.
         return own
     names = sorted(set(_names_in(code)))
