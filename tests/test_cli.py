@@ -95,7 +95,7 @@ def expected_regret(rows=ROWS):
         (CLEAN.replace(",", "  "), None),
         (CLEAN.replace(",", ", ").replace("-", "\u2212"), None),
         ("\ufeff" + CLEAN.replace("\n", "\r\n"), None),
-        (CLEAN.replace("\n", "\n\n,\n"), None),
+        (CLEAN.replace("\n", "\n\n") + ",\n", None),
         (CLEAN.replace("\n", ",\n"), None),
         ("Losses, by day\n\n" + GERMAN, "title: line 1"),
         (
@@ -107,11 +107,9 @@ def expected_regret(rows=ROWS):
             "column when",
         ),
         (with_first_column("", [3, 1, 2, 0, 5, 4]), "unnamed"),
-        (with_first_column("n", range(20240109, 20240103, -1)), "counts up or down"),
         (with_first_column("", "324156").removeprefix(","), "unnamed"),
         (with_first_column("firm", ["a", "Total Energies", *"bcde"]), "column firm"),
         ("# " + CLEAN.replace(",", " "), None),
-        (with_first_column("Date", [45000] * 6), "column Date"),
     ],
 )
 def test_a_table_as_people_save_it_reads_as_a_clean_one(replay, content, note):

@@ -31,6 +31,7 @@ def add_arguments(add: Callable[..., Any]) -> None:
     add("--decimal", choices=[".", ","], metavar="MARK", help=". or , by default as in the file")
     add("--encoding", default="utf-8-sig", help="that of a text file")
     add("--header", choices=["auto", "yes", "no"], default="auto", help="is the first line one?")
+    add("--skip-gaps", action="store_true", help="leave out rows that lack a number")
     add("--skip-rows", type=whole, default=0, metavar="N", help="lines to skip at the top")
     add("--skip-footer", type=whole, default=0, metavar="N", help="lines to skip at the end")
 

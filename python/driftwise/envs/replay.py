@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from driftwise._arrays import Floats, real_array
+from driftwise._columns import is_saved_index, refuse_doubtful
 from driftwise._core import whole_number
 from driftwise.envs.base import Environment
 from driftwise.envs.hindsight import BestComparator, best_in
@@ -24,8 +25,9 @@ class Replay(Environment):
 
     Args:
         data: One loss vector a row. A DataFrame's columns of dates, and an index read back as
-            `Unnamed: 0`, are left out. Any other column that is not numeric is an error.
-        columns: The DataFrame's columns to use, if not all.
+            `Unnamed: 0`, are left out. Any other column that is not numeric is an error, and so
+            is one that may be an index, a date or a price, or has a code such as -99.99.
+        columns: The DataFrame's columns to use, if not all. These are played as they are.
         switches: The comparator is the best in hindsight with at most this many. With any, finding
             it needs as much memory as the data.
 
@@ -134,7 +136,7 @@ def _numeric_columns(frame: Any, wanted: Sequence[Any] | None) -> tuple[tuple[An
         if name in used or np.ndim(values := np.asarray(frame[name])) != 1:
             raise ValueError(f"column {name!r} appears twice; give each its own name")
         is_date = values.dtype.kind == "M" or all(hasattr(one, "isoformat") for one in values[:1])
-        if wanted is None and (is_date or name in ("", "Unnamed: 0")):
+        if wanted is None and (is_date or is_saved_index(name)):
             continue
         try:
             used[name] = real_array(f"column {name!r}", values)
@@ -142,4 +144,6 @@ def _numeric_columns(frame: Any, wanted: Sequence[Any] | None) -> tuple[tuple[An
             raise TypeError(f"{error}; name the ones to use with columns=") from None
     if not used:
         raise ValueError("data has no rows of numbers")
+    if wanted is None:
+        refuse_doubtful(used.items(), "Replay(data, columns=[...])")
     return tuple(used), np.column_stack(list(used.values()))

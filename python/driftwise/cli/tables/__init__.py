@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import csv
+import json
+from io import BytesIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from driftwise._extras import require
 from driftwise.cli.tables.cells import Options, Table, chosen_columns, to_numbers
 from driftwise.cli.tables.delimited import read_delimited
+
+if TYPE_CHECKING:
+    from polars import Series
 
 __all__ = ["Options", "read"]
 
@@ -21,19 +28,33 @@ def read(path: Path, options: Options) -> Table:
     polars = require("polars", "tables")
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
-            with path.open("rb") as file:
-                frame = polars.read_parquet(file)
-            rows = np.arange(max(0, frame.height - options.skip_footer))[options.skip_rows :]
-            as_text = (
-                polars.lit("nested").alias(name) if kind.is_nested() else polars.col(name).cast(str)
-                for name, kind in frame.schema.items()
-            )
-            return to_numbers(
-                frame[rows].with_columns(as_text), frame.columns, rows + 1, "row", options, ".", []
-            )
+            return _read_parquet(path, options)
         return read_delimited(path, options)
-    except polars.exceptions.PolarsError as error:
+    except (polars.exceptions.PolarsError, csv.Error) as error:
         raise ValueError(f"it cannot be read as a table: {str(error).splitlines()[0]}") from None
+
+
+def _read_parquet(path: Path, options: Options) -> Table:
+    polars = require("polars", "tables")
+    content = path.read_bytes()
+    frame = polars.read_parquet(content)
+    saved = json.loads(polars.read_parquet_metadata(BytesIO(content)).get("pandas", "{}"))
+    indexes = [name for name in saved.get("index_columns", []) if isinstance(name, str)]
+    rows = np.arange(max(0, frame.height - options.skip_footer))[options.skip_rows :]
+    cells = polars.DataFrame([_as_text(column) for column in frame])
+    return to_numbers(cells[rows], frame.columns, rows + 1, "row", options, ".", [], indexes)
+
+
+def _as_text(column: Series) -> Series:
+    polars = require("polars", "tables")
+    if column.dtype == polars.Datetime:
+        column = column.cast(polars.Date)
+    plain = (polars.String, polars.Categorical, polars.Enum, polars.Date, polars.Null)
+    if column.dtype.is_numeric() or column.dtype in plain:
+        return column.cast(str)
+    # Not every type can be cast to text, so the others stand as the word for what they are.
+    word: Series = polars.Series(column.name, [column.dtype.base_type().__name__] * len(column))
+    return word.cast(str)
 
 
 def _read_array(path: Path, options: Options) -> Table:

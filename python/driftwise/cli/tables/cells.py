@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from driftwise._columns import is_saved_index, refuse_doubtful
 
 if TYPE_CHECKING:
     from polars import DataFrame, Series
@@ -17,13 +19,12 @@ _DATE = r"^\d{1,4}[-/.]\d{1,2}([-/.]\d{1,4}|$)|^\d{1,2}:\d\d|^\d{1,2}[- ]\p{L}{3
 _MEANT_AS_NUMBER = (
     r"(?i)^[^\p{L}]*\d[^\p{L}]*(e[-+]?\d+)?\s*(\p{L}{1,3})?$|^[-+]?(nan|inf|infinity)$"
 )
-GAP = r"(?i)^(na|n/a|null|none|-|#.*)$"
+GAP = r"(?i)^(na|n/a|nan|null|none|-|#.*)$"
 UNNAMED = "unnamed"
-LABEL = (
-    r"(?i)^(unnamed(: 0)?|date|time|ts|timestamp|datetime|year|month|day|week|id|index|round"
-    r"|__index_level_\d+__)$"
+_TOTAL = (
+    r"(?i)^(grand |sub)?(total|sum|summe|gesamt|mean|average)s?\b"
+    r"|^(std|stdev|std\.? dev\.?|standard deviation|variance|median|count|min|max)$"
 )
-_TOTAL = r"(?i)^(grand |sub)?(total|sum|summe|gesamt|mean|average)s?\b"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Options:
     encoding: str = "utf-8-sig"
     skip_rows: int = 0
     skip_footer: int = 0
+    skip_gaps: bool = False
     header: str = "auto"
 
 
@@ -70,18 +72,27 @@ def chosen_columns(names: list[str], wanted: Sequence[str]) -> list[int]:
     return chosen
 
 
-def _why_not_a_loss(name: str, cells: Series) -> str | None:
-    if re.match(LABEL, name):
-        return "a label"
-    if not is_number(cells).any() and not cells.str.contains(GAP).all():
-        return "not numbers"
-    whole = cells.cast(int, strict=False).to_numpy()
-    steps = np.diff(whole)
-    return (
-        "it counts up or down"
-        if len(steps) > 3 and ((steps > 0).all() or (steps < 0).all())
-        else None
-    )
+def _is_gap(cells: Series) -> Series:
+    return cells.str.contains(GAP).fill_null(True)
+
+
+def _why_left_out(name: str, cells: Series, indexes: Collection[str]) -> str | None:
+    if cells.is_null().all():
+        return "empty"
+    if name in indexes or is_saved_index(name):
+        return "an index"
+    gaps = _is_gap(cells)
+    return None if (is_number(cells) & ~gaps).any() or gaps.all() else "not numbers"
+
+
+def _parse(cells: Series, decimal: str) -> tuple[Any, bool]:
+    """The numbers, with NaN for any other cell, and whether they are percentages."""
+    percent = bool((cells.str.ends_with("%") | _is_gap(cells)).all())
+    if percent:
+        cells = cells.str.strip_suffix("%").str.strip_chars()
+    plain = cells.str.replace_all(f"[^-+0-9eE{decimal}]", "").str.replace(",", ".", literal=True)
+    valid = cells.str.contains(number_pattern(decimal)).fill_null(False).to_numpy()
+    return np.where(valid, plain.cast(float, strict=False).to_numpy(), np.nan), percent
 
 
 def _footer(cells: Series) -> int | None:
@@ -101,6 +112,7 @@ def to_numbers(
     options: Options,
     decimal: str,
     notes: list[str],
+    indexes: Collection[str] = (),
 ) -> Table:
     chosen = [] if options.columns is None else chosen_columns(names, options.columns)
     for index, (name, column) in enumerate(zip(names, cells, strict=True)):
@@ -111,29 +123,35 @@ def to_numbers(
             )
         if options.columns is not None or (column.is_null().all() and name == str(index + 1)):
             continue
-        if reason := "empty" if column.is_null().all() else _why_not_a_loss(name, column):
+        if reason := _why_left_out(name, column, indexes):
             notes.append(f"left out: column {name} ({reason}), unless named in --columns")
         else:
             chosen.append(index)
     if not chosen or not cells.height:
         raise ValueError("it has no column of numbers; check --delimiter, or give --columns")
 
-    rows = np.empty((cells.height, len(chosen)))
+    rows, used = np.empty((cells.height, len(chosen))), [names[index] for index in chosen]
+    percent, gaps = np.zeros(len(chosen), bool), np.zeros(rows.shape, bool)
     for target, index in enumerate(chosen):
-        column = cells.to_series(index)
-        plain = column.str.replace_all(f"[^-+0-9eE{decimal}]", "").str.replace(
-            ",", ".", literal=True
-        )
-        rows[:, target] = plain.cast(float, strict=False).to_numpy()
-        rows[~column.str.contains(number_pattern(decimal)).fill_null(False).to_numpy(), target] = (
-            np.nan
-        )
-    if (bad := np.argwhere(~np.isfinite(rows))).size:
-        row, index = int(bad[0, 0]), chosen[bad[0, 1]]
-        cell, place = cells[row, index], f"{unit} {places[row]}, column {names[index]}"
+        rows[:, target], percent[target] = _parse(cells.to_series(index), decimal)
+        gaps[:, target] = _is_gap(cells.to_series(index)).to_numpy()
+    kept = np.asarray(~(gaps.any(axis=1) & options.skip_gaps))
+    if (bad := np.argwhere(~np.isfinite(rows) & kept[:, None])).size:
+        row, target = map(int, bad[0])
+        cell, place = cells[row, chosen[target]], f"{unit} {places[row]}, column {used[target]}"
         fault = "is empty" if cell is None else f"has {cell!r}, which is not a finite number"
         remedy = {0: "--skip-rows or --header", cells.height - 1: "--skip-footer"}.get(
             row, "--decimal"
         )
+        remedy = "--skip-gaps" if gaps[row, target] else remedy
         raise ValueError(f"{place} {fault}; correct it, or see --columns and {remedy}")
-    return Table(rows, [names[index] for index in chosen], notes)
+    if not kept.any():
+        empty = used[gaps.sum(axis=0).argmax()]
+        raise ValueError(f"every row has a gap, most in column {empty}; give --columns")
+    if not kept.all():
+        notes.append(f"left out for gaps: {(~kept).sum()} in all, from {unit} {places[~kept][0]}")
+        rows = rows[kept]
+    if options.columns is None:
+        refuse_doubtful(zip(used, rows.T, strict=True), "--columns")
+    rows[:, percent] /= 100
+    return Table(rows, used, notes)

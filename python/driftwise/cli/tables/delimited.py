@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import csv
 import re
+from io import StringIO
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from driftwise._columns import LABEL, is_saved_index
 from driftwise._extras import require
 from driftwise.cli.tables.cells import (
     GAP,
-    LABEL,
     UNNAMED,
     Options,
     Table,
@@ -36,35 +38,39 @@ def read_delimited(path: Path, options: Options) -> Table:
         raise ValueError(
             f"it is not {options.encoding} text; give --encoding, such as cp1252 or utf-16"
         ) from None
-    lines = text.rstrip().split("\n")
+    lines = StringIO(text.rstrip()).readlines()
     lines = lines[options.skip_rows : max(0, len(lines) - options.skip_footer)]
     lines = [line.removeprefix("# ") for line in lines]
     delimiter = options.delimiter or _delimiter(lines)
     if delimiter == " ":
-        lines, delimiter = ["\t".join(line.split()) for line in lines], "\t"
-    # Under a made-up header as wide as the widest line, a title is only a short row.
-    width = 1 + max((line.count(delimiter) for line in lines), default=0)
-    source = "\n".join([delimiter.join(map(str, range(width))), *lines, ""]).encode()
-    cells = polars.read_csv(source, separator=delimiter, infer_schema=False)
-    cells = cells.select(
-        polars.all().str.strip_chars().str.replace("\u2212", "-").replace("", None)
-    )
+        lines, delimiter = [re.sub(r"[ \t]+", "\t", line.strip()) + "\n" for line in lines], "\t"
+    cells = _cells(lines, delimiter)
+    # A quoted cell may run over several lines.
+    breaks = polars.sum_horizontal(polars.all().str.count_matches("\n", literal=True))
+    spans = 1 + cells.select(breaks).to_series().to_numpy().astype(int)
+    starts = np.cumsum(spans) - spans
+    tidy = polars.all().str.strip_chars().str.replace_all(r"\s*\n\s*", " ")
+    cells = cells.select(tidy.str.replace("\u2212", "-").replace("", None))
     filled = cells.select(polars.sum_horizontal(polars.all().is_not_null())).to_series().to_numpy()
-    cells, places = cells.filter(filled > 0), options.skip_rows + 1 + np.flatnonzero(filled)
+    kept = filled > 0
+    first = _first_data_row(cells.filter(kept), options.header)
+    usual = np.median(filled[kept][first:])
+    # Among the data, a row of empty cells is a round that lacks its numbers. A blank line is not.
+    data = np.flatnonzero(kept)[first:]
+    for row in data[0] + np.flatnonzero(~kept[data[0] : data[-1]]):
+        kept[row] = bool(lines[starts[row]].strip(" \n"))
+    cells, places = cells.filter(kept), options.skip_rows + 1 + starts[kept]
 
-    first = _first_data_row(cells, options.header)
-    names, notes = [str(index + 1) for index in range(width)], []
-    usual = np.median(filled[filled > 0][first:])
+    names, notes = [str(index + 1) for index in range(cells.width)], []
     has_header = first > 0 and (
-        options.header == "yes" or filled[filled > 0][first - 1] >= max(usual - 1, min(usual, 2))
+        options.header == "yes"
+        or filled[kept][first - 1] + (cells[first - 1, 0] is None) >= max(usual - 1, min(usual, 2))
     )
     if has_header:
         given = list(cells.row(first - 1))
         # R leaves out the name of its column of row names, where pandas leaves it blank.
-        if (
-            given[0]
-            and lines[places[first - 1] - options.skip_rows - 1].count(delimiter) == usual - 2
-        ):
+        header = next(csv.reader(lines[starts[kept][first - 1] :], delimiter=delimiter))
+        if given[0] and len(header) == usual - 1:
             given = [None, *given[:-1]]
         names = [name or place for name, place in zip(given, names, strict=True)]
         names[0] = given[0] or UNNAMED
@@ -74,9 +80,19 @@ def read_delimited(path: Path, options: Options) -> Table:
     return to_numbers(cells[first:], names, places[first:], "line", options, decimal, notes)
 
 
+def _cells(lines: list[str], delimiter: str) -> DataFrame:
+    # Under a made-up header as wide as the widest row, a title is only a short row.
+    width = max([1, *map(len, csv.reader(lines, delimiter=delimiter))])
+    source = "".join([delimiter.join(map(str, range(width))), "\n", *lines]).encode()
+    cells: DataFrame = require("polars", "tables").read_csv(
+        source, separator=delimiter, infer_schema=False
+    )
+    return cells
+
+
 def _delimiter(lines: list[str]) -> str:
     """A comma comes late, since it is also a decimal mark. Libraries' sniffers put it first."""
-    sample = [re.sub(r'"[^"]*"', "", line).strip(" ") for line in lines[-200:] if line.strip()]
+    sample = [re.sub(r'"[^"]*"', "", line).strip(" \n") for line in lines[-200:] if line.strip()]
     for mark in "\t;|, ":
         if 2 * sum(mark in line for line in sample) > len(sample):
             break
@@ -104,17 +120,23 @@ def _first_data_row(cells: DataFrame, header: str) -> int:
         # Columns may be named by numbers: 0, 1, 2, or years, or the codes of shares.
         if not numbers or dates.any() or re.match(LABEL, row[0] or ""):
             continue
-        if len(numbers) < 2 or not all(map(str.isdecimal, numbers)):
+        if row[0] and is_saved_index(row[0]):
+            continue
+        # pandas calls a Series without a name 0.
+        is_series = numbers == ["0"]
+        if is_series and row[0] is None and head[below].to_series().is_not_null().all():
+            continue
+        if (len(numbers) < 2 and not is_series) or not all(map(str.isdecimal, numbers)):
             return index
         fractions = [
             [bool(re.search(r"[.,e]", cell or "")) for cell in each] for each in head[below].rows()
         ]
-        counts_up = all(int(b) - int(a) == 1 for a, b in pairwise(numbers))
+        counts_up = not is_series and all(int(b) - int(a) == 1 for a, b in pairwise(numbers))
         if counts_up and np.any(fractions):
             continue
         if counts_up or (len(fractions) > 3 and np.array(fractions)[:, numeric[index]].all()):
             raise ValueError(
-                f"the row {', '.join(numbers)} may be a header; give --header yes or no"
+                f"the first row ({', '.join(numbers)}) may be a header; give --header yes or no"
             )
         return index
     raise ValueError("it has no row of numbers; check --delimiter")
