@@ -107,22 +107,30 @@ def test_section_2_adding_iterates_costs_only_the_others_budgets():
 
 @pytest.mark.parametrize("max_components", [None, 2])
 def test_proposition_a_1_holds_on_every_path(max_components):
-    """On the estimates themselves, against their own best comparator."""
-    rounds, eta = 1500, 0.25
+    """On the estimates themselves, against their own best comparator.
+
+    The pruned bound is loose on so short a run, so its premises and effect are checked too.
+    """
+    rounds, eta = 3000, 0.1
+    share = 1 / (rounds + 1)
     learner = dw.ExponentialWeights(
-        2, eta, share=1 / (rounds + 1), max_components=max_components, guard=True, seed=0
+        2, eta, share=share, max_components=max_components, guard=True, seed=0
     )
     estimates, loss, variance = [], 0.0, 0.0
-    for row in dw.envs.Switching(2, rounds, switches=2, edge=0.9, seed=1).losses():
+    for row in dw.envs.Flips(2, rounds, switches=1, edge=0.9, seed=1).losses():
         q, x, explore = learner.second_moment(), learner.act(), learner.exploration
         estimates.append(np.linalg.solve(q, x) * (row @ x))
         loss += estimates[-1] @ learner.mean() / (1 - explore)
         variance += estimates[-1] @ (q - explore * np.eye(2) / 2) @ estimates[-1] / (1 - explore)
+        stepped = learner.tilts - eta * estimates[-1]
         learner.update(row @ x)
-    best = dw.metrics.best_comparator(estimates, 2, radius=1 - 1 / rounds)
-    assert (
-        0 < loss - best.loss <= bounds.complexity(learner, rounds, 2) / eta + 1.098 * eta * variance
-    )
+        # The oldest survivor has taken exactly one step.
+        assert np.abs(stepped - learner.tilts[0]).max(axis=1).min() < 1e-7
+    best = dw.metrics.best_comparator(estimates, 1, radius=1 - 1 / rounds)
+    bound = bounds.complexity(learner, rounds, 1) / eta + 1.098 * eta * variance
+    assert 0 < loss - best.loss <= bound
+    assert loss < best.loss / 2 < 0  # It follows the switch.
+    assert eta * np.linalg.norm(estimates, axis=1).max() <= 2
 
 
 @pytest.mark.parametrize(
@@ -139,10 +147,54 @@ def test_proposition_a_1_holds_on_every_path(max_components):
     ],
 )
 def test_expected_regret_is_within_a_bound_that_beats_doing_nothing(make):
-    env = dw.envs.Switching(2, 10**6, switches=1, edge=0.9, seed=0)
+    """The best action becomes the worst, so a learner that cannot follow does no better."""
+    env = dw.envs.Flips(2, 10**6, switches=1, edge=0.9, seed=0)
     unit = env.comparator()
     regret = np.mean([dw.simulate(make(seed), env, comparator=unit).regret for seed in range(3)])
     assert regret <= bounds.regret(make(0), 10**6, switches=1) < 0.9e6
+
+
+@pytest.mark.parametrize("dim", [1, 9])
+@pytest.mark.parametrize("share", [0.01, None])
+def test_lambda_is_as_documented(dim, share):
+    def complexity(max_components):
+        learner = dw.ExponentialWeights(dim, 0.01, share=share, max_components=max_components)
+        return bounds.complexity(learner, 1000, 3)
+
+    locate = dim * np.log(1000)
+    revive, upkeep = (np.log(100), -1000 * np.log(0.99)) if share else (np.log(1001),) * 2
+    assert complexity(None) == pytest.approx(4 * locate + 3 * revive + upkeep)
+    assert complexity(16) == pytest.approx(4 * (10 * (locate + revive) + 2 * dim**0.5) + upkeep)
+
+
+def test_a_combiners_bound_is_its_best_members_plus_the_others_budgets():
+    members = [dw.KT(budget=budget) for budget in (2.0, 3.0)]
+    added = [bounds.scale_regret(each, 10**4, 1.0) + 5 - each.budget for each in members]
+    assert bounds.regret(dw.IterateAdding(members), 10**4) == pytest.approx(min(added))
+    # Against zero each member can lose its own budget, whoever is sampled.
+    assert bounds.regret(dw.UniformSampling(members), 10**4, norm=1e-12) == pytest.approx(5)
+
+
+def test_a_products_bound_is_the_scales_plus_the_norm_times_the_directions():
+    scale, direction = dw.KT(), dw.OnlineGradientDescent(2, 0.01)
+    directions = (1 + 2 * 2) / (2 * 0.01) + 0.01 * 10**4 / 2
+    assert bounds.regret(direction, 10**4, switches=1) == pytest.approx(directions)
+    product = bounds.regret(dw.ScaleDirection(scale, direction), 10**4, switches=1, norm=3)
+    assert product == pytest.approx(bounds.scale_regret(scale, 10**4, 3) + 3 * directions)
+
+
+@pytest.mark.parametrize("rounds", [1, 100, 10**4])
+@pytest.mark.parametrize("lipschitz", [None, 0.5])
+def test_a_budget_caps_the_bound_at_the_trivial_one(rounds, lipschitz):
+    learner = dw.ParameterFreeBandit(8, 10**4, budget=5.0, lipschitz=2.0)
+    bound = bounds.regret(learner, rounds, switches=4, norm=3, lipschitz=lipschitz)
+    assert bound == pytest.approx(5 + 3 * (lipschitz or 2) * rounds)
+
+
+def test_without_a_budget_that_cap_does_not_apply():
+    learner = dw.OnlineGradientDescent(1, 1.0)
+    result = dw.simulate(learner, np.tile([[1.0], [-1.0]], (50, 1)), comparator=[0.0])
+    assert 0 < result.regret <= bounds.regret(learner, 100, norm=0)
 
 
 @pytest.mark.parametrize("direction", ["exp-weights", "gradient"])

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import decimal
 import fractions
 import inspect
@@ -187,6 +188,19 @@ FUNCTIONS = [
 ]
 
 
+def numbers_in(result):
+    """Every number in a result. A kind of result that is not known here is an error."""
+    if isinstance(result, dw.Comparison):
+        result = result.runs
+    elif dataclasses.is_dataclass(result):
+        result = [getattr(result, field.name) for field in dataclasses.fields(result)]
+    if isinstance(result, list | tuple):
+        return [number for part in result for number in numbers_in(part)]
+    if result is None or isinstance(result, str):
+        return []
+    return np.asarray(result, dtype=float).ravel().tolist()
+
+
 @pytest.mark.parametrize("function", FUNCTIONS)
 @settings(max_examples=300)
 @given(data=st.data())
@@ -198,9 +212,13 @@ def test_every_function(function, data, tmp_path_factory):
     )
     usual |= {"smallest": 0.1, "largest": 1.0, "eta": (0.1, 1.0), "delta": (0.1, 1.0)}
     usual |= {"learner": learner or LEARNERS["bandit"](), "learners": [dw.Tracker]}
+    results = []
     with refusals(), contextlib.chdir(tmp_path_factory.getbasetemp()):
-        result = calls_to(function, data, **usual)
-        assert not isinstance(result, float) or np.isfinite(result)
+        results.append(calls_to(function, data, **usual))
+    for result in results:
+        numbers = numbers_in(result)
+        assert numbers
+        assert np.isfinite(numbers).all()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it limits the address space")

@@ -61,6 +61,8 @@ def regret(
 ) -> float:
     """Return a bound on the expected regret against every comparator within the given limits.
 
+    For a learner with a budget it is at most the trivial `budget + norm * lipschitz * rounds`.
+
     Args:
         learner: Any assembly of the parts of this package.
         rounds: The length of the run. It may differ from the learner's horizon.
@@ -87,7 +89,9 @@ def regret(
         switches = length - 1
     if declared is not None and lipschitz > declared:
         raise NoBoundError(f"lipschitz is {lipschitz}, beyond the learner's {declared}")
-    return _bound(learner, _Game(length, switches, path_length, norm, lipschitz))
+    bound = _bound(learner, _Game(length, switches, path_length, norm, lipschitz))
+    budget = learner.budget
+    return bound if budget is None else min(bound, budget + norm * lipschitz * length)
 
 
 def scale_regret(
