@@ -91,7 +91,11 @@ def test_proposition_2_1_is_false_for_convex_losses():
 
     pool = dw.UniformSampling([dw.KT(), Idle()], seed=0)
     result = dw.simulate(
-        pool, lambda t, w: (abs(w[0] - 1), np.sign(w - 1)), rounds=20_000, comparator=[1.0]
+        pool,
+        lambda t, w: (abs(w[0] - 1), np.sign(w - 1)),
+        rounds=20_000,
+        comparator=[1.0],
+        stateless=True,
     )
     assert result.regret > 9000 > 10 * bounds.scale_regret(dw.KT(), 20_000, 1.0)
 
