@@ -26,7 +26,7 @@ def journal(resume: Any) -> Iterator[tuple[dict[str, Run], Callable[[Run], None]
     if resume is None or isinstance(resume, Comparison):
         yield finished(resume or Comparison([])), lambda run: None
         return
-    path = os.path.realpath(resume)
+    path = os.path.realpath(os.fsdecode(resume))
     with _alone(path):
         parts = Comparison._read(resume) if os.path.exists(path) else []
         known = finished(Comparison(run for part in parts for run in part))
