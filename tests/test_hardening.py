@@ -257,7 +257,8 @@ ENVIRONMENTS = [
 def test_every_environments_constructor(cls, data):
     with refusals():
         env = calls_to(cls, data, dim=3, horizon=40, seed=0, data=np.eye(3))
-        last = env.losses(max(0, env.horizon - 3)), env.comparator(max(0, env.horizon - 3))
+        read = env.optimum if cls is dw.envs.Bowl else env.losses
+        last = read(max(0, env.horizon - 3)), env.comparator(max(0, env.horizon - 3))
         assert np.isfinite(last).all()
         assert np.isfinite(dw.simulate(dw.Tracker(env.dim), env, rounds=min(9, env.horizon)).regret)
 

@@ -24,6 +24,7 @@ pub enum Role {
     SwitchRounds = 5,
     Steps = 6,
     Observation = 7,
+    Axes = 8,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]

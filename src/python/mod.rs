@@ -1,6 +1,7 @@
 //! The `driftwise._core` module: conversions to and from Python, and nothing else.
 
 mod arguments;
+mod bowl;
 mod choices;
 mod chooser;
 mod convert;
@@ -18,6 +19,8 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    use super::bowl::Bowl;
+    #[pymodule_export]
     use super::chooser::{Asker, score_log};
     #[pymodule_export]
     use super::convert::count;
@@ -33,7 +36,7 @@ mod _core {
     #[pymodule_export]
     use super::sequences::{Environment, best_cuts};
     #[pymodule_export]
-    use super::simulate::Simulation;
+    use super::simulate::{Simulation, bowl_objection};
     #[pymodule_export]
     use super::tickets::{Ticket, restart_ids};
 

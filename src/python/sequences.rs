@@ -20,7 +20,7 @@ pub struct Environment(environment::Environment);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Series {
+pub enum Series {
     Losses,
     /// Of clicks, this is their rates.
     Comparator,
@@ -51,7 +51,7 @@ impl Environment {
 
     #[getter]
     fn switches(&self) -> u64 {
-        self.0.path.switches()
+        self.0.path.switches
     }
 
     fn stretch_start(&self, stretch: u64) -> u64 {
@@ -65,31 +65,42 @@ impl Environment {
         start: &Object<'py>,
         stop: &Object<'py>,
     ) -> PyResult<Object<'py>> {
-        let py = start.py();
-        let stop = within("stop", count("stop", stop)?, 0..=self.0.horizon())?;
-        let start = within("start", count("start", start)?, 0..=stop)?;
-        let (size, pick): (_, fn(&Block, usize) -> &[f64]) = match read("what", what)? {
-            Series::Losses => (self.0.dim(), |block, row| flat(block.row(row))),
-            Series::Comparator => (self.0.dim(), |block, row| flat(block.best(row))),
-            Series::Noise => (1, |block, row| block.noise.get(row..=row).unwrap_or(&[0.0])),
-        };
-        within(
-            "the numbers from start to stop",
-            (stop - start).saturating_mul(size as u64),
-            0..=1 << 31,
-        )?;
-        // NumPy raises MemoryError where Rust would abort.
-        let array = py.import("numpy")?.call_method1("empty", ((stop - start, size),))?;
-        let mut rows = array.cast::<PyArray2<f64>>()?.try_readwrite()?;
-        let out = rows.as_slice_mut()?;
-        approach(py, &self.0, start)?;
-        let rounds = (1 << 23) / self.0.dim();
-        for (start, out) in (start..).step_by(rounds).zip(out.chunks_mut(rounds * size)) {
-            py.detach(|| sequence::read(&self.0, start, size, pick, out));
-            py.check_signals()?;
-        }
-        Ok(array)
+        read_rounds(&self.0, self.0.dim(), read("what", what)?, start, stop)
     }
+}
+
+/// An array with a row for each round from `start` to `stop`. Of a vector it has `dim` entries.
+pub fn read_rounds<'py>(
+    source: &dyn Sequence,
+    dim: usize,
+    series: Series,
+    start: &Object<'py>,
+    stop: &Object<'py>,
+) -> PyResult<Object<'py>> {
+    let py = start.py();
+    let stop = within("stop", count("stop", stop)?, 0..=source.horizon())?;
+    let start = within("start", count("start", start)?, 0..=stop)?;
+    let (size, pick): (_, fn(&Block, usize) -> &[f64]) = match series {
+        Series::Losses => (dim, |block, row| flat(block.row(row))),
+        Series::Comparator => (dim, |block, row| flat(block.best(row))),
+        Series::Noise => (1, |block, row| block.noise.get(row..=row).unwrap_or(&[0.0])),
+    };
+    within(
+        "the numbers from start to stop",
+        (stop - start).saturating_mul(size as u64),
+        0..=1 << 31,
+    )?;
+    // NumPy raises MemoryError where Rust would abort.
+    let array = py.import("numpy")?.call_method1("empty", ((stop - start, size),))?;
+    let mut rows = array.cast::<PyArray2<f64>>()?.try_readwrite()?;
+    let out = rows.as_slice_mut()?;
+    approach(py, source, start)?;
+    let rounds = (1 << 23) / source.dim();
+    for (start, out) in (start..).step_by(rounds).zip(out.chunks_mut(rounds * size)) {
+        py.detach(|| sequence::read(source, start, size, pick, out));
+        py.check_signals()?;
+    }
+    Ok(array)
 }
 
 /// Readies the sequence to be read from that round, and heeds Ctrl-C meanwhile.

@@ -1,5 +1,6 @@
 //! A run that Python can watch and interrupt.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use numpy::PyArray1;
@@ -10,18 +11,21 @@ use pyo3::types::PyDict;
 use serde::Deserialize;
 
 use super::arguments::settings;
+use super::bowl::Bowl;
 use super::convert::*;
 use super::foreign::Foreign;
 use super::player::{Held, as_native};
 use super::sequences::{Source, approach};
 use crate::capabilities::Fact;
-use crate::error::within;
+use crate::error::{Result, within};
 use crate::learner::Declaration;
 use crate::learners::chooser::{Arms, Chooser};
 use crate::math::lanes::*;
 use crate::player::Player;
+use crate::sim::bowl_run::{BowlRun, KnobCurves, objection};
 use crate::sim::ledger::{Ledger, Round};
 use crate::sim::run::{Run, members, new_ledger};
+use crate::sim::sequence::Sequence;
 
 /// How long a run goes without the GIL before it looks for Ctrl-C and reports progress.
 pub const PATIENCE: Duration = Duration::from_millis(50);
@@ -34,6 +38,12 @@ struct Span {
     threads: usize,
 }
 
+impl Span {
+    fn within(&self, horizon: u64) -> Range<u64> {
+        self.start..self.rounds.map_or(horizon, |rounds| self.start.saturating_add(rounds))
+    }
+}
+
 /// Holds the score, so that it outlives whatever stops the run.
 #[pyclass(module = "driftwise._core")]
 #[derive(Default)]
@@ -41,6 +51,7 @@ pub struct Simulation {
     ledger: Option<Ledger>,
     start: u64,
     steps: Vec<[Fact; 2]>,
+    knobs: Option<KnobCurves>,
 }
 
 #[pymethods]
@@ -62,27 +73,40 @@ impl Simulation {
         let (py, losses) = (learner.py(), Source::new("losses", losses)?);
         let comparator = comparator.map(|given| Source::new("comparator", given)).transpose()?;
         let (losses, comparator) = (losses.sequence(), comparator.as_ref().map(Source::sequence));
-        let Span { start, rounds, threads } = settings(span)?;
-        let end = rounds.map_or(losses.horizon(), |rounds| start.saturating_add(rounds));
+        let span: Span = settings(span)?;
+        let Range { start, end } = span.within(losses.horizon());
         with_held(learner, losses.dim(), |Held { player, .. }| {
             let mut run = Run::new(player, &*losses, comparator.as_deref(), start..end)?;
             for sequence in comparator.iter().chain([&losses]) {
                 approach(py, &**sequence, start)?;
             }
-            run.use_threads(player, threads);
-            let native = player.learner().is_native();
-            let mut play = || loop {
-                let mut advance = || run.advance(player, PATIENCE);
-                if native { py.detach(advance) } else { advance() }?;
-                if run.is_finished() {
-                    return Ok(());
-                }
-                py.check_signals()?;
-                report.call1((run.ledger().rounds, end - start))?;
-            };
-            let ended = play();
+            run.use_threads(player, span.threads);
+            let ended = watch(player, report, end - start, |player| run.advance(player, PATIENCE));
             self.keep(player, start, run.into_ledger());
             ended
+        })
+    }
+
+    /// The same on a bowl.
+    fn run_on_bowl<'py>(
+        &mut self,
+        learner: &Object<'py>,
+        report: &Object<'py>,
+        bowl: &Bowl,
+        span: &Bound<'py, PyDict>,
+    ) -> PyResult<()> {
+        let (bowl, span) = (&bowl.bowl, settings::<Span>(span)?);
+        let Range { start, end } = span.within(bowl.course.horizon());
+        let has_own_mean = as_native(learner)?.is_none() && learner.hasattr("mean")?;
+        with_held(learner, bowl.dim, |Held { player, .. }| {
+            let has_mean = has_own_mean || player.learner().is_native();
+            let mut run = BowlRun::new(player, has_mean, bowl, start..end)?;
+            approach(learner.py(), &bowl.course, start)?;
+            let ended = watch(player, report, end - start, |player| run.advance(player, PATIENCE));
+            let (ledger, knobs, closed) = run.close(player);
+            self.keep(player, start, ledger);
+            self.knobs = Some(knobs);
+            ended.and(closed.map_err(PyErr::from))
         })
     }
 
@@ -168,6 +192,13 @@ impl Simulation {
                 ))
             });
         score.set_item("members", members.collect::<PyResult<Vec<_>>>()?)?;
+        if let Some(KnobCurves { knobs, action, optimum, mean }) = &self.knobs {
+            let rows =
+                |curve: &Vec<f64>| curve.to_pyarray(py).reshape([curve.len() / knobs, *knobs]);
+            score.set_item("action_curve", rows(action)?)?;
+            score.set_item("optimum_curve", rows(optimum)?)?;
+            score.set_item("mean_curve", mean.as_ref().map(rows).transpose()?)?;
+        }
         Ok(score)
     }
 }
@@ -178,8 +209,37 @@ impl Simulation {
         let steps = members.map(|member| {
             ["eta", "guard"].map(|name| member.find_fact(name).unwrap_or(None::<f64>.into()))
         });
-        *self = Self { ledger: Some(ledger), start, steps: steps.collect() };
+        *self = Self { ledger: Some(ledger), start, steps: steps.collect(), knobs: None };
     }
+}
+
+/// Calls `advance` until it has played all the rounds. Between calls it heeds Ctrl-C, and reports.
+fn watch(
+    player: &mut Player,
+    report: &Object,
+    planned: u64,
+    mut advance: impl FnMut(&mut Player) -> Result<u64> + Send,
+) -> PyResult<()> {
+    let (py, is_native) = (report.py(), player.learner().is_native());
+    loop {
+        let done = if is_native { py.detach(|| advance(player)) } else { advance(player) }?;
+        if done == planned {
+            return Ok(());
+        }
+        py.check_signals()?;
+        report.call1((done, planned))?;
+    }
+}
+
+/// Why the learner cannot play a bowl in that many dimensions, if it cannot.
+#[pyfunction]
+pub fn bowl_objection(learner: &Object, dim: usize) -> PyResult<Option<String>> {
+    let mut found = None;
+    with_held(learner, dim, |held| {
+        found = objection(held.player.declaration());
+        Ok(())
+    })?;
+    Ok(found)
 }
 
 /// A learner written in Python is held for the length of the call.

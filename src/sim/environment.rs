@@ -4,12 +4,12 @@
 //! An environment is immutable. Each block has random streams of its own, so any stretch of rounds
 //! can be generated alone.
 
-use rand_distr::{ChiSquared, StandardNormal};
+use rand_distr::ChiSquared;
 use serde::Deserialize;
 
 use super::clicks::{Rates, Redraw, draw_clicks};
-use super::motion::{Jump, Path, set_signs};
-use super::sequence::{Block, Sequence};
+use super::motion::{Jump, Path, Times, set_signs};
+use super::sequence::{Block, NOISES, Sequence};
 use crate::error::{DIMS, HORIZONS, Result, within};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
@@ -53,13 +53,6 @@ enum Motion {
     Clicks,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Times {
-    Regular,
-    Random,
-}
-
 /// The distribution of z, or of the whole row.
 #[derive(Clone, Copy, Debug)]
 enum Scatter {
@@ -99,15 +92,14 @@ impl Environment {
             redraw,
         } = settings;
         let (dim, horizon) = (within("dim", dim, DIMS)?, within("horizon", horizon, HORIZONS)?);
-        let switching = |jump| {
-            Path::switching(dim, horizon, seed, switches, times == Some(Times::Random), jump)
-        };
+        let switching =
+            |jump| Path::switching(dim, horizon, seed, switches, times.unwrap_or_default(), jump);
         let path = match motion {
             Motion::Switches => switching(Jump::Redraw),
             Motion::Flips => switching(Jump::Flip),
             Motion::Corners => switching(Jump::Corner),
             Motion::Clicks => switching(Jump::Rates(Rates::new(rate, spread, redraw)?)),
-            Motion::Walk => Path::walk(dim, horizon, seed, pace),
+            Motion::Walk => switching(Jump::Redraw)?.walking(pace),
             Motion::Rotation => Path::rotation(dim, horizon, seed, turns),
         }?;
         let scatter = match tails {
@@ -118,7 +110,7 @@ impl Environment {
         };
         // The expected row of clicks is minus their rates.
         let edge = if motion == Motion::Clicks { 1.0 } else { edge };
-        let (edge, noise) = (within("edge", edge, 0.0..=1.0)?, within("noise", noise, 0.0..=1e50)?);
+        let (edge, noise) = (within("edge", edge, 0.0..=1.0)?, within("noise", noise, NOISES)?);
         Ok(Self { path, edge, scatter, noise })
     }
 
@@ -140,7 +132,7 @@ impl Environment {
 
     #[inline(always)]
     fn fill_rows<S: Simd>(&self, simd: S, index: u64, len: usize, block: &mut Block) {
-        let Block { width, rows, bests, best_of, best_losses, noise, .. } = block;
+        let Block { width, rows, bests, best_of, best_losses, .. } = block;
         let (dim, width, seed) = (self.path.dim, *width, self.path.seed.at(index));
         let rows = &mut rows[..len * width];
         let mut stream = seed.stream(Role::LossNoise);
@@ -158,11 +150,6 @@ impl Environment {
                 blend(simd, 1.0 - self.edge, row, -self.edge, best);
                 *best_loss = dot(simd, row, best);
             });
-        }
-        if self.is_noisy() {
-            let mut stream = seed.stream(Role::Observation);
-            noise.clear();
-            noise.extend((0..len).map(|_| self.noise * stream.sample::<f64>(StandardNormal)));
         }
     }
 }
@@ -197,15 +184,12 @@ impl Sequence for Environment {
     }
 
     fn approach(&self, round: u64) -> bool {
-        let Some(index) = self.path.waypoint(round) else { return true };
-        self.fill(index, 1, &mut Block::new(self.dim()));
-        false
+        self.path.approach(round)
     }
 
     fn fill(&self, index: u64, len: usize, block: &mut Block) {
-        vectorized!(simd => {
-            self.path.fill(simd, index, len, block);
-            self.fill_rows(simd, index, len, block);
-        });
+        self.path.fill(index, len, block);
+        vectorized!(simd => self.fill_rows(simd, index, len, block));
+        block.draw_noise(self.path.seed.at(index), self.noise, len);
     }
 }

@@ -61,6 +61,8 @@ pub struct Ledger {
     pub switches: u64,
     pub path_length: f64,
     pub members: Vec<Member>,
+    /// A part of every loss that is left out of those entered, so that it cannot round regret away.
+    pub baseline: f64,
     /// The set, if the comparator is its best fixed action in hindsight.
     hindsight: Option<ActionSet>,
     comparator: Vec<Lanes>,
@@ -93,6 +95,7 @@ impl Ledger {
             switches: 0,
             path_length: 0.0,
             members,
+            baseline: 0.0,
             hindsight,
             comparator: zeros(dim),
             comparator_norm,
@@ -149,7 +152,7 @@ impl Ledger {
         self.choose_in_hindsight();
         let regret = self.regret();
         self.curves.rounds.push(self.rounds);
-        self.curves.loss.push(self.loss.value());
+        self.curves.loss.push(self.total_loss());
         self.curves.regret.push(regret);
         self.curves.expected_regret.push(self.expected_regret);
         for member in &self.members {
@@ -185,8 +188,17 @@ impl Ledger {
         &self.curves
     }
 
+    /// How many the curves have so far.
+    pub fn points(&self) -> usize {
+        self.curves.rounds.len()
+    }
+
+    pub fn comparator(&self) -> &[Lanes] {
+        &self.comparator
+    }
+
     pub fn total_loss(&self) -> f64 {
-        self.loss.value()
+        self.loss.value() + self.baseline * self.rounds as f64
     }
 
     pub fn regret(&self) -> f64 {

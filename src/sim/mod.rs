@@ -1,5 +1,7 @@
 //! Playing a learner against a sequence of losses, and keeping the score.
 
+pub mod bowl;
+pub mod bowl_run;
 mod clicks;
 pub mod environment;
 pub mod hindsight;

@@ -1,8 +1,11 @@
-//! How the best action u = -m of an environment moves, or its click rates.
+//! How the best action u = -m of an environment moves, or its click rates, or a bowl's optimum.
 
 use std::collections::BTreeMap;
 use std::f64::consts::TAU;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::Deserialize;
 
 use super::clicks::Rates;
 use super::sequence::{Block, block_rows};
@@ -16,7 +19,21 @@ pub struct Path {
     pub dim: usize,
     pub horizon: u64,
     pub seed: Seed,
+    pub switches: u64,
+    /// The switches' rounds, unless they are equally spaced.
+    rounds: Option<Arc<[u64]>>,
     motion: Motion,
+}
+
+pub const PACES: RangeInclusive<f64> = 0.0..=1e15;
+
+/// When the switches come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Times {
+    #[default]
+    Regular,
+    Random,
 }
 
 /// What follows a switch.
@@ -33,12 +50,7 @@ pub enum Jump {
 
 #[derive(Clone, Debug)]
 enum Motion {
-    /// The rounds are equally spaced unless they are listed.
-    Switches {
-        count: u64,
-        rounds: Option<Arc<[u64]>>,
-        jump: Jump,
-    },
+    Switches(Jump),
     /// A walk cannot be entered midway, so its place at the start of some blocks is remembered.
     Walk {
         step: f64,
@@ -58,9 +70,10 @@ impl Path {
         horizon: u64,
         seed: Seed,
         count: u64,
-        random: bool,
+        times: Times,
         jump: Jump,
     ) -> Result<Self> {
+        let random = times == Times::Random;
         within(
             "switches",
             count,
@@ -75,11 +88,13 @@ impl Path {
             slots.sort_unstable();
             slots.iter().zip(1..).map(|(slot, rank)| slot + rank).collect()
         });
-        Ok(Self { dim, horizon, seed, motion: Motion::Switches { count, rounds, jump } })
+        Ok(Self { dim, horizon, seed, switches: count, rounds, motion: Motion::Switches(jump) })
     }
 
     /// Each round takes a step of length sqrt(2 pace / T) in a random direction, and renormalises.
-    pub fn walk(dim: usize, horizon: u64, seed: Seed, pace: f64) -> Result<Self> {
+    /// A switch redraws the place.
+    pub fn walking(self, pace: f64) -> Result<Self> {
+        let Self { dim, horizon, .. } = self;
         ensure!(dim > 1, "dim must be at least 2 for the optimum to drift");
         // Starting late means walking there first, which must not take minutes.
         within(
@@ -87,18 +102,32 @@ impl Path {
             horizon,
             1..=1_000_000_000 / width(dim) as u64,
         )?;
-        let step = (2.0 * within("pace", pace, 0.0..=1e15)? / horizon as f64).sqrt();
-        Ok(Self { dim, horizon, seed, motion: Motion::Walk { step, places: Arc::default() } })
+        let step = (2.0 * within("pace", pace, PACES)? / horizon as f64).sqrt();
+        Ok(Self { motion: Motion::Walk { step, places: Arc::default() }, ..self })
     }
 
     pub fn rotation(dim: usize, horizon: u64, seed: Seed, turns: f64) -> Result<Self> {
         ensure!(dim > 1, "dim must be at least 2 for the optimum to rotate");
         let turns = within("turns", turns, -1e9..=1e9)?;
-        Ok(Self { dim, horizon, seed, motion: Motion::Rotation { turns } })
+        Ok(Self {
+            dim,
+            horizon,
+            seed,
+            switches: 0,
+            rounds: None,
+            motion: Motion::Rotation { turns },
+        })
+    }
+
+    /// As [`super::sequence::Sequence::approach`].
+    pub fn approach(&self, round: u64) -> bool {
+        let Some(index) = self.waypoint(round) else { return true };
+        self.fill(index, 1, &mut Block::new(self.dim));
+        false
     }
 
     /// A block to walk to on the way to that round, unless the round is near a known place.
-    pub fn waypoint(&self, round: u64) -> Option<u64> {
+    fn waypoint(&self, round: u64) -> Option<u64> {
         let Motion::Walk { places, .. } = &self.motion else { return None };
         let rows = block_rows(self.dim);
         let (index, stride) = (round / rows as u64, ((1 << 20) / (rows * width(self.dim))) as u64);
@@ -107,28 +136,22 @@ impl Path {
         Some(known + stride).filter(|&waypoint| waypoint < index)
     }
 
-    pub fn switches(&self) -> u64 {
-        if let Motion::Switches { count, .. } = self.motion { count } else { 0 }
-    }
-
     /// The first round of that stretch. One past the last, it is the horizon.
     pub fn stretch_start(&self, stretch: u64) -> u64 {
-        match &self.motion {
-            Motion::Switches { rounds: Some(rounds), .. } if stretch > 0 => {
+        match &self.rounds {
+            Some(rounds) if stretch > 0 => {
                 rounds.get(stretch as usize - 1).copied().unwrap_or(self.horizon)
             }
             _ => (u128::from(stretch) * u128::from(self.horizon))
-                .div_ceil(u128::from(self.switches() + 1)) as u64,
+                .div_ceil(u128::from(self.switches + 1)) as u64,
         }
     }
 
     fn stretch_of(&self, round: u64) -> u64 {
-        match &self.motion {
-            Motion::Switches { rounds: Some(rounds), .. } => {
-                rounds.partition_point(|&start| start <= round) as u64
-            }
-            _ => {
-                (u128::from(round) * u128::from(self.switches() + 1) / u128::from(self.horizon))
+        match &self.rounds {
+            Some(rounds) => rounds.partition_point(|&start| start <= round) as u64,
+            None => {
+                (u128::from(round) * u128::from(self.switches + 1) / u128::from(self.horizon))
                     as u64
             }
         }
@@ -140,10 +163,14 @@ impl Path {
     }
 
     /// Writes `bests` and `best_of` for the first `len` rows of that block.
+    pub fn fill(&self, index: u64, len: usize, block: &mut Block) {
+        vectorized!(simd => self.fill_bests(simd, index, len, block));
+    }
+
     #[inline(always)]
-    pub fn fill<S: Simd>(&self, simd: S, index: u64, len: usize, block: &mut Block) {
+    fn fill_bests<S: Simd>(&self, simd: S, index: u64, len: usize, block: &mut Block) {
         let first = index * block_rows(self.dim) as u64;
-        if let Motion::Switches { jump, .. } = self.motion {
+        if let Motion::Switches(jump) = self.motion {
             return self.fill_stretches(simd, first, len, jump, block);
         }
         block.bests.resize(block.rows.len(), Lanes::ZERO);
@@ -151,7 +178,7 @@ impl Path {
         match &self.motion {
             Motion::Walk { step, places } => self.fill_walk(simd, index, *step, places, block),
             Motion::Rotation { turns } => self.fill_rotation(simd, first, len, *turns, block),
-            Motion::Switches { .. } => {}
+            Motion::Switches(_) => {}
         }
     }
 
@@ -211,12 +238,21 @@ impl Path {
         }
         let (from, mut place) = known;
         let spacing = (self.horizon / block_rows(self.dim) as u64).div_ceil(LANDMARKS).max(1);
+        let mut round = from * block_rows(self.dim) as u64;
+        let mut coming = self.stretch_of(round) + 1;
+        let mut switch = self.stretch_start(coming);
         for walked in from..=index {
             // The block first holds the steps, and each is then swapped for the place before it.
             self.seed.at(walked).stream(Role::Steps).unit_rows(simd, self.dim, &mut block.bests);
             for best in block.bests.chunks_exact_mut(block.width) {
                 blend(simd, step, best, 1.0, &place);
                 scale(simd, best, INSIDE / norm(simd, best));
+                round += 1;
+                if round == switch {
+                    self.draw(simd, coming, best);
+                    coming += 1;
+                    switch = self.stretch_start(coming);
+                }
                 best.swap_with_slice(&mut place);
             }
             if walked == index || (walked + 1) % spacing == 0 {

@@ -62,6 +62,28 @@ pub fn new_ledger(player: &Player, planned: u64, hindsight: bool) -> Ledger {
     )
 }
 
+/// Checks that what the user knows as `name` suits a learner in `wanted` dimensions, and those rounds.
+pub fn check_fit(
+    name: &str,
+    dim: usize,
+    horizon: u64,
+    wanted: usize,
+    rounds: &Range<u64>,
+) -> Result<()> {
+    ensure!(
+        dim == wanted,
+        "{name} has dim {dim} but the learner has dim {wanted}; give {wanted} numbers a round, or \
+         a learner with dim {dim}"
+    );
+    ensure!(
+        rounds.start <= rounds.end && rounds.end <= horizon,
+        "{name} has {horizon} rounds, too few for rounds {} to {}; lower start or rounds",
+        rounds.start,
+        rounds.end
+    );
+    Ok(())
+}
+
 /// A pool reads this many blocks ahead, so that each member has many rounds to play in a row.
 /// Threads need longer stretches between meetings. No window is much above 8 MB.
 fn blocks_ahead(dim: usize, on_threads: bool) -> usize {
@@ -91,19 +113,7 @@ impl<'a> Run<'a> {
         let dim = player.declaration().dim;
         for (name, sequence) in [("losses", Some(losses)), ("comparator", comparator)] {
             let Some(sequence) = sequence else { continue };
-            ensure!(
-                sequence.dim() == dim,
-                "{name} has dim {} but the learner has dim {dim}; give one row of {dim} numbers \
-                 a round",
-                sequence.dim()
-            );
-            ensure!(
-                rounds.start <= rounds.end && rounds.end <= sequence.horizon(),
-                "{name} has {} rounds, too few for rounds {} to {}; lower start or rounds",
-                sequence.horizon(),
-                rounds.start,
-                rounds.end
-            );
+            check_fit(name, sequence.dim(), sequence.horizon(), dim, &rounds)?;
         }
         let Declaration { feedback, lipschitz, .. } = *player.declaration();
         ensure!(
@@ -123,15 +133,11 @@ impl<'a> Run<'a> {
         })
     }
 
-    pub fn ledger(&self) -> &Ledger {
-        &self.score.ledger
-    }
-
     pub fn into_ledger(self) -> Ledger {
         self.score.ledger
     }
 
-    pub fn is_finished(&self) -> bool {
+    fn is_finished(&self) -> bool {
         self.rounds.is_empty()
     }
 
@@ -152,9 +158,9 @@ impl<'a> Run<'a> {
             && !self.batches[0].window.is_noisy()
     }
 
-    /// Plays until the end, or for about `patience`. After an error, the player is as it was after
-    /// the last round in the ledger.
-    pub fn advance(&mut self, player: &mut Player, patience: Duration) -> Result<()> {
+    /// Plays until the end, or for about `patience`, and returns how many rounds it has played in
+    /// all. After an error, the player is as it was after the last round in the ledger.
+    pub fn advance(&mut self, player: &mut Player, patience: Duration) -> Result<u64> {
         let (started, out_of_order) = (Instant::now(), self.can_play_out_of_order(player));
         let go_on = || started.elapsed() < patience;
         while !self.is_finished() && go_on() {
@@ -172,7 +178,7 @@ impl<'a> Run<'a> {
                 admitted?;
             }
         }
-        Ok(())
+        Ok(self.score.ledger.rounds)
     }
 
     /// Plays one window, or on threads as many as `go_on` allows.

@@ -1,10 +1,17 @@
 //! Sequences of vectors, read a block at a time so that memory does not grow with their length.
 
+use std::ops::RangeInclusive;
+
+use rand_distr::StandardNormal;
+
 use crate::math::lanes::*;
+use crate::math::random::{Role, Seed};
 use crate::math::vector::dot;
 
 /// A block of about this many [`Lanes`] stays in the first-level cache.
 const BLOCK_LANES: usize = 256;
+
+pub const NOISES: RangeInclusive<f64> = 0.0..=1e50;
 
 /// The rows in a block. Environments are seeded by block, so this is part of their definition.
 pub fn block_rows(dim: usize) -> usize {
@@ -73,6 +80,15 @@ impl Block {
             best_of: vec![0; len],
             best_losses: vec![0.0; len],
             noise: Vec::new(),
+        }
+    }
+
+    /// Gives the first `len` rows Gaussian noise of that deviation, unless it is zero.
+    pub fn draw_noise(&mut self, seed: Seed, deviation: f64, len: usize) {
+        if deviation > 0.0 {
+            let mut stream = seed.stream(Role::Observation);
+            self.noise.clear();
+            self.noise.extend((0..len).map(|_| deviation * stream.sample::<f64>(StandardNormal)));
         }
     }
 

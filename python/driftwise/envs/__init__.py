@@ -1,9 +1,10 @@
-"""Environments: sequences of loss vectors, each with a comparator.
+"""Environments: sequences of losses, each with a comparator. All but `Bowl`'s are linear.
 
 All but `Replay` are generated as they are played, so their memory does not grow with the horizon.
 """
 
 from driftwise.envs.base import Environment
+from driftwise.envs.bowl import Bowl
 from driftwise.envs.clicks import Clicks
 from driftwise.envs.replay import Replay
 from driftwise.envs.synthetic import (
@@ -19,6 +20,7 @@ from driftwise.envs.synthetic import (
 )
 
 __all__ = [
+    "Bowl",
     "Clicks",
     "Environment",
     "Flips",

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Environment(ABC):
-    """An immutable sequence of loss vectors."""
+    """An immutable sequence of losses. Linear ones are given by their vectors."""
 
     @property
     @abstractmethod
@@ -73,6 +73,10 @@ class Environment(ABC):
     def _comparator_for(self, learner: object) -> BestComparator | None:
         """The comparator in that learner's set, if the core cannot find it as it plays."""
         return None
+
+    def _offers(self) -> dict[str, object]:
+        """What `compare` can tell a learner of it, beyond `dim` and `horizon`."""
+        return {}
 
     def _switch_count(self) -> int | None:
         """The number of switches that it was asked for, if it takes one."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -16,8 +16,19 @@ Times = Literal["regular", "random"]
 class Generated(Environment):
     """Drawn from a seed as it is read, so its expected losses are known."""
 
+    # What `repr` leaves out.
+    _usual: ClassVar[dict[str, object]] = {"times": "regular", "tails": None, "noise": 0.0}
+
     def _create(self, motion: str, fixed: dict[str, object], /, **arguments: object) -> None:
-        self._native = _core.Environment({"motion": motion} | arguments | fixed)
+        self._hold(_core.Environment({"motion": motion} | arguments | fixed), fixed, arguments)
+
+    def _hold(
+        self,
+        native: _core.Environment | _core.Bowl,
+        fixed: dict[str, object],
+        arguments: dict[str, object],
+    ) -> None:
+        self._native = native
         # As plain values, so that they print and pickle the same however they were given.
         plain = {name: np.asarray(value).item() for name, value in arguments.items()}
         self._arguments = plain | {"dim": self.dim, "horizon": self.horizon, "seed": self.seed}
@@ -80,8 +91,7 @@ class Generated(Environment):
         return _remake, (type(self), self._arguments)
 
     def __repr__(self) -> str:
-        usual: dict[str, object] = {"times": "regular", "tails": None, "noise": 0.0}
-        shown = (f"{k}={v!r}" for k, v in self._arguments.items() if usual.get(k, ...) != v)
+        shown = (f"{k}={v!r}" for k, v in self._arguments.items() if self._usual.get(k, ...) != v)
         return f"{type(self).__name__}({', '.join(shown)})"
 
 

@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from driftwise._extras import require
-from driftwise.experiments._plots import finish, round_axis, signed_power
+from driftwise.experiments._plots import finish, line_style, name_entries, round_axis, signed_power
 from driftwise.experiments.runs import Run, needs_logarithm, signed_log
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-_STYLES = ("-", "--", ":", "-.")
 
 
 def plot_comparison(
@@ -45,9 +43,7 @@ def plot_comparison(
         handles = [lines[name] for name in names[game]]
         legend = key.legend(handles, ["name"] * len(handles), loc="center", ncols=2, frameon=False)
         legend.set_in_layout(False)
-        # Set afterwards, because matplotlib would read some names as formulas or hide them.
-        for text, name in zip(legend.get_texts(), names[game], strict=True):
-            text.set(text=name, parse_math=False)
+        name_entries(legend, names[game])
     return finish(figure, path)
 
 
@@ -65,11 +61,9 @@ def _draw(
         low, median, high = np.quantile(
             signed_log(curves) if logarithmic else curves, [0.1, 0.5, 0.9], axis=0
         )
-        cycle, colour = divmod(names.index(name), 10)
-        axes.fill_between(runs[0].curve_rounds, low, high, color=f"C{colour}", alpha=0.15, lw=0)
-        (lines[name],) = axes.plot(
-            runs[0].curve_rounds, median, _STYLES[cycle % 4], color=f"C{colour}", lw=1.4
-        )
+        style = line_style(names.index(name))
+        axes.fill_between(runs[0].curve_rounds, low, high, color=style["color"], alpha=0.15, lw=0)
+        (lines[name],) = axes.plot(runs[0].curve_rounds, median, lw=1.4, **style)
     # Switches at random times differ from seed to seed, and are not marked.
     marks = {run.switch_rounds for runs in by_learner.values() for run in runs}
     round_axis(axes, marks.pop() if len(marks) == 1 else ())

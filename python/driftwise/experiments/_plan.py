@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from driftwise import _core
-from driftwise.envs import Environment
+from driftwise.envs import Bowl, Environment
 from driftwise.experiments._grid import Grid, World, worlds_of
 from driftwise.experiments.adversary import Adversary
 from driftwise.experiments.runs import Run
@@ -95,6 +95,11 @@ def _tasks(
 
 
 def _comparator_switches(world: World, hindsight: bool | int) -> int | None:
+    if hindsight is not False and isinstance(world.env, Bowl):
+        raise ValueError(
+            f"hindsight needs linear losses, and {world.name} is a Bowl, whose regret is against"
+            " its optimum; compare it apart"
+        )
     if not isinstance(hindsight, bool):
         return _core.whole_number("hindsight", hindsight)
     if hindsight and world.switches is None:
@@ -138,15 +143,18 @@ def _bind(factory: Factory, env: Environment | Adversary, seed: int) -> Callable
     accepted = signature(factory)
     open_ended = any(each.kind is each.VAR_KEYWORD for each in accepted.parameters.values())
     names = {*accepted.parameters, *(["seed"] if open_ended else [])}
+    known = offered | (env._offers() if isinstance(env, Environment) else {})
+    if "dim" in names:  # It has a set of its own, with which bounds may conflict.
+        known.pop("bounds", None)
     by_name = {
-        name: offered[name]
-        for name in offered.keys() & names - getattr(factory, "keywords", {}).keys()
+        name: known[name] for name in known.keys() & names - getattr(factory, "keywords", {}).keys()
     }
     seed_is_keyword = any(
         each.name == "seed" and each.kind is each.KEYWORD_ONLY
         for each in accepted.parameters.values()
     )
-    prefers_names = "dim" in by_name or seed_is_keyword or not _binds(accepted, *offered.values())
+    has_size = "dim" in by_name or "bounds" in by_name
+    prefers_names = has_size or seed_is_keyword or not _binds(accepted, *offered.values())
     if prefers_names and _binds(accepted, **by_name):
         return partial(factory, **by_name)
     return partial(factory, *offered.values())

@@ -14,12 +14,14 @@ from driftwise._text import number
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
 
     from driftwise.experiments.result import Member, Result
 
 # Past this, a curve is drawn by its orders of magnitude.
 _LINEAR_LIMIT = 1e7
 _LONGEST_LEGEND = 36
+_STYLES = ("-", "--", ":", "-.")
 
 
 def plot_result(result: Result, path: str | PathLike[str] | None) -> Figure:
@@ -27,11 +29,11 @@ def plot_result(result: Result, path: str | PathLike[str] | None) -> Figure:
     members = result.members
     bets = any(member.log_wealth is not None for member in members)
     directed = members[0].direction_regret is not None and (bets or len(members) > 1)
-    panels = [_draw_score] + [_draw_wealth] * bets + [_draw_directions] * directed
+    panels = [draw_score] + [_draw_wealth] * bets + [_draw_directions] * directed
     figure: Figure = pyplot.figure(figsize=(2 + 4 * len(panels), 4.2), layout="constrained")
     colours = pyplot.get_cmap("turbo")(np.linspace(0.92, 0.05, len(members)))
     for axes, draw in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
-        if draw is not _draw_score:
+        if draw is not draw_score:
             axes.set_prop_cycle(color=colours)
         draw(axes, result, result.start + result.curve_rounds)
     if directed and 1 < len(members) <= _LONGEST_LEGEND:
@@ -49,10 +51,11 @@ def finish(figure: Figure, path: str | PathLike[str] | None) -> Figure:
     return figure
 
 
-def _draw_score(axes: Axes, result: Result, rounds: Any) -> None:
+def draw_score(axes: Axes, result: Result, rounds: Any) -> None:
     round_axis(axes, result.switch_rounds)
     gain = -result.loss_curve
-    if np.abs(gain).max(initial=0) <= _LINEAR_LIMIT:
+    # Nothing compounds on a bowl, however large its baseline.
+    if result.optimum_curve is not None or np.abs(gain).max(initial=0) <= _LINEAR_LIMIT:
         name, curve = (
             ("loss", -gain) if result.regret_curve is None else ("regret", result.regret_curve)
         )
@@ -104,6 +107,18 @@ def round_axis(axes: Axes, switch_rounds: Iterable[int]) -> None:
     axes.set_xlabel("round (dotted: a switch)" if marks else "round")
     axes.xaxis.set_major_formatter(require("matplotlib.ticker", "plot").EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
+
+
+def line_style(place: int) -> dict[str, Any]:
+    """That of one among many learners."""
+    cycle, colour = divmod(place, 10)
+    return {"color": f"C{colour}", "ls": _STYLES[cycle % 4]}
+
+
+def name_entries(legend: Legend, names: Iterable[str]) -> None:
+    """Set afterwards, because matplotlib would read some names as formulas or hide them."""
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, parse_math=False)
 
 
 def signed_power(order: float) -> str:

@@ -24,7 +24,7 @@ Item = TypeVar("Item")
 
 _HEADER = '{"format": "driftwise comparison", "version": 1}'
 _DIVIDER = '{"latest sweep": "below"}'
-_CURVES = ("curve_rounds", "regret_curve", "switch_rounds")
+_CURVES = ("curve_rounds", "regret_curve", "switch_rounds", "knob_curves", "optimum_curves")
 _COUNTS = ("dim", "rounds", "switches", "comparator_switches")
 
 
@@ -163,6 +163,29 @@ class Comparison:
 
         return plot_comparison(self._contests(), path)
 
+    def plot_knobs(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        env: str | None = None,
+        seed: int | None = None,
+    ) -> Figure:
+        """Draw each of a `Bowl`'s first eight knobs: its optimum, and every learner's `mean()`.
+
+        Args:
+            path: Where to save the picture.
+            env: The name of the bowl. By default the first.
+            seed: The optimum differs from seed to seed, so one is drawn. By default the first.
+        """
+        from driftwise.experiments._knobs_plot import plot_runs
+
+        on_bowls = (run for run in self.runs if run.knob_curves)
+        for (its_env, its_seed), runs in _group(on_bowls, lambda run: (run.env, run.seed)).items():
+            if env in (None, its_env) and seed in (None, its_seed):
+                return plot_runs(runs, path)
+        wanted = f" with env={env!r} and seed={seed!r}" if (env, seed) != (None, None) else ""
+        raise ValueError(f"no run on a Bowl finished{wanted}, so there are no knobs to draw")
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as JSON lines. The file changes in one step."""
         self._write(path, earlier=())
@@ -191,7 +214,7 @@ class Comparison:
                     continue
                 try:
                     run = Run(**json.loads(line))
-                    curves: dict[str, Any] = {name: tuple(getattr(run, name)) for name in _CURVES}
+                    curves = {name: _frozen(getattr(run, name)) for name in _CURVES}
                     parts[-1].append(replace(run, **curves))
                 except (ValueError, TypeError) as error:
                     # Only a crash leaves a line without its end, and that run never finished.
@@ -259,6 +282,10 @@ class Comparison:
             + "</table>"
             for title, rows in self._sections()
         )
+
+
+def _frozen(curve: Iterable[Any]) -> Any:
+    return tuple(tuple(each) if isinstance(each, list) else each for each in curve)
 
 
 def _group(items: Iterable[Item], key: Callable[[Item], Any]) -> dict[Any, list[Item]]:

@@ -62,6 +62,11 @@ class Result:
         max_norm: The learner's, which is the ceiling on its bets.
         ceiling_round: The first of `curve_rounds` at which a member's wealth had reached
             `max_norm` times `lipschitz`, the most that it may stake. `None` if none had.
+        action_curve: On a `Bowl`, the setting played in the last round of each of `curve_rounds`.
+            It has a column for each of the first 100 knobs.
+        optimum_curve: That round's optimum, likewise.
+        mean_curve: The learner's `mean()` after that round, likewise. `None` if it has none, or is
+            a native learner with parts written in Python.
     """
 
     start: int
@@ -79,12 +84,19 @@ class Result:
     switch_rounds: tuple[int, ...]
     max_norm: float | None = None
     ceiling_round: int | None = None
+    action_curve: Floats | None = None
+    optimum_curve: Floats | None = None
+    mean_curve: Floats | None = None
 
     def plot(self, path: str | PathLike[str] | None = None) -> Figure:
-        """Draw the run, and save the picture if given a path. Needs matplotlib."""
+        """Draw the run, and save the picture if given a path. Needs matplotlib.
+
+        On a `Bowl`, it shows each of the first eight knobs against its optimum.
+        """
+        from driftwise.experiments._knobs_plot import plot_run
         from driftwise.experiments._plots import plot_result
 
-        return plot_result(self, path)
+        return (plot_result if self.optimum_curve is None else plot_run)(self, path)
 
     def summary(self) -> str:
         """Return the totals and, for a pool, a line for each member."""

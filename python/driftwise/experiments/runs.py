@@ -10,6 +10,8 @@ import numpy as np
 from driftwise._arrays import Floats
 
 UNCONSTRAINED = "unconstrained"
+# As many as a picture can show.
+MOST_KNOBS = 8
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Run:
         switches: The grid's number, or else the environment's. `None` for drift or an adversary.
         comparator_switches: The most allowed to the comparator, if `hindsight` was asked for.
         comparator_gap: Regret against the very best such comparator is at most this much more.
+        knob_curves: On a `Bowl`, a curve for each of the first eight knobs: of the learner's
+            `mean()`, or else of the setting played.
+        optimum_curves: The optimum's, likewise.
     """
 
     learner: str
@@ -45,6 +50,8 @@ class Run:
     switches: int | None = None
     comparator_switches: int | None = None
     comparator_gap: float | None = None
+    knob_curves: tuple[tuple[float, ...], ...] = ()
+    optimum_curves: tuple[tuple[float, ...], ...] = ()
 
     def _to_line(self) -> str:
         import json

@@ -11,7 +11,7 @@ import numpy as np
 
 from driftwise import _core
 from driftwise._arrays import real_array
-from driftwise.envs import Environment, Replay
+from driftwise.envs import Bowl, Environment, Replay
 from driftwise.envs.generated import Generated
 from driftwise.envs.hindsight import BestComparator, best_in
 from driftwise.experiments._progress import Progress
@@ -57,6 +57,7 @@ def simulate(
             none. For a generated environment that is against its expected losses. For a `Replay` it
             is the best over all its rows, whichever are played. For an array, or a function that
             returns vectors, it is fixed for the rounds played so far. Other functions have none.
+            On a `Bowl` it is always the optimum.
         stateless: Allows a function that returns the loss to be called more than once a round, as a
             `comparator` or full feedback needs. It must then keep no state and draw nothing random.
         threads: The most to use; by default one for each core. A long run of a native pool is
@@ -68,7 +69,8 @@ def simulate(
         ValueError: A row is not finite, or is longer than the learner's `lipschitz`. This, a
             `KeyboardInterrupt` and any exception from your own code carry the result so far as
             `.partial`. The learner is then as after `partial.rounds` rounds, with the next action
-            pending if your code failed on it.
+            pending if your code failed on it. A learner that cannot play a `Bowl` is refused at
+            once, with the cause.
 
     Example:
         >>> from driftwise import ParameterFreeBandit, envs
@@ -91,23 +93,26 @@ def simulate(
             comparator = best_of_all_rounds(recording, learner, 0).vectors[0]
     given = None if comparator is None else real_array("comparator", comparator)
     answer = Answerer(losses, learner, given, stateless) if callable(losses) else None
-    directed = given is not None or answer is None
+    bowl = env if isinstance(env, Bowl) and given is None else None
+    directed = given is not None or not (answer or bowl)
 
     def result() -> Result:
-        scored = directed or bool(answer and answer.gives_vectors)
+        scored = directed or answer is None or bool(answer.gives_vectors)
         return _result(simulation, learner, env, best, scored, directed)
 
     simulation, threads = _core.Simulation(), thread_count(threads)
+    span = {"start": start, "rounds": rounds, "threads": threads}
     try:
         with Progress(progress, " rounds") as report:
             if answer:
                 simulation.run_against(learner, report, answer, start, rounds)
+            elif bowl:
+                simulation.run_on_bowl(learner, report, bowl._native, span)
             else:
                 source: Any = env._source() if env else real_array("losses", losses)
                 if given is not None and given.ndim == 1:
                     horizon = env.horizon if env else source.size
                     given = np.broadcast_to(given, (horizon, given.size))
-                span = {"start": start, "rounds": rounds, "threads": threads}
                 simulation.run(learner, report, source, given, span)
         return result()
     except BaseException as error:

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from driftwise import _core
 from driftwise._arrays import Floats
 from driftwise._text import number
-from driftwise.envs import Environment
+from driftwise.envs import Bowl, Environment
 from driftwise.envs.hindsight import best_in
 from driftwise.experiments._grid import Grid
 from driftwise.experiments._journal import journal
@@ -24,7 +25,7 @@ from driftwise.experiments._progress import Progress
 from driftwise.experiments.adversary import Adversary, LossFunction
 from driftwise.experiments.comparison import Comparison
 from driftwise.experiments.result import Result
-from driftwise.experiments.runs import UNCONSTRAINED, Run
+from driftwise.experiments.runs import MOST_KNOBS, UNCONSTRAINED, Run
 from driftwise.experiments.simulation import best_of_all_rounds, simulate, thread_count
 from driftwise.sets import Ball, action_set_of
 
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
 _CURVE_POINTS = 200
+# Every set that can play a bowl holds its optimum, so they share one comparator.
+_ON_A_BOWL = "optimum inside"
 
 
 def compare(
@@ -57,7 +60,8 @@ def compare(
         learners: Factories, in a list or by name. One with a parameter called `dim`, such as a
             learner's class, is given whichever of `dim`, `horizon` and `seed` it takes. So is one
             whose `seed` is keyword-only, or that cannot take three arguments. Any other is called
-            as `factory(dim, horizon, seed)`.
+            as `factory(dim, horizon, seed)`. On a `Bowl`, one that takes `bounds` and no `dim` is
+            given the bowl's by name, and so is one that takes `loss_bound`.
         envs: Environments, arrays or `Adversary`s, in a list or by name. An adversary's losses
             depend on the learner, and regret is against the best fixed action for those it gave.
             With `dim` and `rounds`, give classes or factories of these instead. Each is called at
@@ -150,7 +154,7 @@ def _perform(task: Task, stop: threading.Event | None = None) -> Run:
             raise InterruptedError("the comparison was stopped")
 
     learner, env = task.make(), task.env
-    run = replace(task.blank, game=_game(learner))
+    run = replace(task.blank, game=_game(learner, env))
     allowed, best = run.comparator_switches, None
     if isinstance(env, Adversary):
         losses, given = env.make(run.seed), list[Any]()
@@ -168,6 +172,11 @@ def _perform(task: Task, stop: threading.Event | None = None) -> Run:
     if result.regret_curve is None:
         raise TypeError("an adversary must return the loss vector, or there is no regret to rank")
     thinned = slice(None, None, -max(1, len(result.curve_rounds) // _CURVE_POINTS))
+
+    def by_knob(curve: Floats | None) -> tuple[tuple[float, ...], ...]:
+        rows = [] if curve is None else curve[thinned][::-1, :MOST_KNOBS].T.tolist()
+        return tuple(map(tuple, rows))
+
     return replace(
         run,
         regret=result.regret,
@@ -177,6 +186,10 @@ def _perform(task: Task, stop: threading.Event | None = None) -> Run:
         regret_curve=tuple(result.regret_curve[thinned][::-1].tolist()),
         switch_rounds=result.switch_rounds,
         comparator_gap=None if best is None else best.gap,
+        knob_curves=by_knob(
+            result.action_curve if result.mean_curve is None else result.mean_curve
+        ),
+        optimum_curves=by_knob(result.optimum_curve),
     )
 
 
@@ -194,17 +207,21 @@ def _rescored(result: Result, comparator_losses: Floats) -> Result:
     return replace(result, regret=float(curve[-1]), regret_curve=curve)
 
 
-def _game(learner: Any) -> str:
+def _game(learner: Any, env: Environment | Adversary) -> str:
     """Only learners with the same actions and the same feedback can be ranked."""
     action_set, feedback = action_set_of(learner), getattr(learner, "feedback", "bandit")
     actions = UNCONSTRAINED if action_set is None else str(action_set)
     longest = getattr(learner, "max_norm", None) or 0
-    if isinstance(action_set, Ball) and longest > action_set.radius * (1 + 1e-6):
+    if isinstance(env, Bowl):
+        actions = _ON_A_BOWL
+    elif isinstance(action_set, Ball) and longest > action_set.radius * (1 + 1e-6):
         actions += f", exploring out to {number(longest)}"
     return actions if feedback == "bandit" else f"{actions}, {feedback} feedback"
 
 
 def _unmet_assumption(learner: Any, env: Environment) -> str | None:
+    if isinstance(env, Bowl):
+        return _core.bowl_objection(learner, env.dim)
     if (allowed := getattr(learner, "lipschitz", None)) is None:
         return None
     if env.noise and getattr(learner, "feedback", "bandit") == "bandit":
