@@ -33,6 +33,8 @@ LEARNERS = {
         name.lower(): partial(getattr(dw.baselines, name), 3, 200, seed=0)
         for name in dw.baselines.__all__
     },
+    "spsa-constant": lambda: dw.baselines.SPSA(2, 200, bounds=([0, -5], 3), decay=False, seed=0),
+    "pbgd-convex": lambda: dw.baselines.PBGD(3, 200, loss_bound=2.0, seed=0),
     "bandit": lambda: dw.ParameterFreeBandit(3, 100, seed=0),
     "bandit-anytime": lambda: dw.ParameterFreeBandit(2, scale="freegrad", max_norm=2.0, seed=0),
     "bandit-paper": lambda: dw.ParameterFreeBandit(9, 20, scale="kt", grid="paper", seed=0),

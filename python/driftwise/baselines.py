@@ -1,9 +1,9 @@
 """Learners from the literature, each with the source of its constants.
 
-`DiscountedUCB` and `BetaThompson` pick one of `dim` options, `PABLO` is unconstrained, and the rest
-play in the unit ball. In the bounds, d is `dim`, T is `horizon`, G is `lipschitz`, and S and P are
-the comparator's switches and path length. They are on the expected regret, for losses fixed
-before play and a horizon long enough that no step size is capped.
+`DiscountedUCB` and `BetaThompson` pick one of `dim` options, `PABLO` is unconstrained, `SPSA` plays
+in a box, and the rest play in the unit ball. In the bounds, d is `dim`, T is `horizon`, G is
+`lipschitz`, and S and P are the comparator's switches and path length. They are on the expected
+regret, for losses fixed before play and a horizon long enough that no step size is capped.
 
 PyNOL (github.com/li-lf/PyNOL) is the library of the group behind `Ader` and `PBGD`. It starts
 gradient descent at a random point by default, and these start at the centre.
@@ -12,14 +12,18 @@ gradient descent at a random point by default, and these start at the centre.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from driftwise._arrays import Floats
 from driftwise.learners.base import AnyLearner, Fact, Learner
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
 __all__ = [
     "PABLO",
     "PBGD",
+    "SPSA",
     "Ader",
     "BanditGradientDescent",
     "BanditOverBandit",
@@ -57,7 +61,28 @@ class Baseline(Learner[Floats]):
         self._build(ours.__name__, arguments)
 
 
-class BanditGradientDescent(Baseline):
+class OnePointBaseline(Baseline):
+    """A learner that estimates a gradient from one loss, which need only be convex.
+
+    Args:
+        loss_bound: Give it in place of `lipschitz` for losses that are noisy or not linear, such as
+            a `Bowl`'s. It is the largest root mean square of a loss in the unit ball, and takes the
+            place of G in the tuning. No loss is then refused for its size. The bound on regret
+            keeps its order, with G the larger of this and the longest gradient. It subtracts no
+            baseline, so a constant in the losses slows it down.
+    """
+
+    @property
+    def loss_bound(self) -> float | None:
+        """The size of loss that it is tuned for, if that was given in place of `lipschitz`."""
+        bound: float | None = self._fact("loss_bound") if self.lipschitz is None else None
+        return bound
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("lipschitz=None", f"loss_bound={self.loss_bound!r}")
+
+
+class BanditGradientDescent(OnePointBaseline):
     """Gradient descent on one-point estimates (Flaxman, Kalai and McMahan, 2005).
 
     Its regret is at most `4 G sqrt(d) (7 + 2 P)^(1/4) T^(3/4)` for the `path_length` P given.
@@ -65,6 +90,8 @@ class BanditGradientDescent(Baseline):
     With q = (7 + 2 P) / T, it perturbs by `r = min(1 / 2, sqrt(d) q^(1/4) / 2)`, and its step is
     `r sqrt(q) / (d G)`. At P = 0 these are the constants of PyNOL's bandit example. The term in P
     is derived here from the bound, and the cap keeps short runs inside the ball.
+
+    For losses that are noisy or not linear, give `loss_bound`, as `OnePointBaseline` describes.
     """
 
     _shown = (*Baseline._shown, "path_length")
@@ -78,12 +105,13 @@ class BanditGradientDescent(Baseline):
         *,
         path_length: float = 0.0,
         lipschitz: float = 1.0,
+        loss_bound: float | None = None,
         seed: int | None = None,
     ) -> None:
         self._tune(locals())
 
 
-class PBGD(Baseline):
+class PBGD(OnePointBaseline):
     """`Ader` on one-point estimates (Zhao, Wang, Zhang and Zhou, 2021).
 
     Its regret is of order `G sqrt(d (1 + P)) T^(3/4)`, without knowing P.
@@ -92,7 +120,70 @@ class PBGD(Baseline):
     steps double from `sqrt(7 / d) / (G T^(3/4))` until they pass `sqrt(1 + 2 T / 7)` times that.
     The weights' rate is fixed at `2 r / ((1 - r) d G sqrt(T))`. That is the mean of PyNOL's
     `r / (d G sqrt(t))` in round t, over the experts' radius 1 - r, and does as well on `Switching`.
+
+    For losses that are noisy or not linear, give `loss_bound`, as `OnePointBaseline` describes.
     """
+
+    def __init__(
+        self,
+        dim: int,
+        horizon: int,
+        *,
+        lipschitz: float = 1.0,
+        loss_bound: float | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self._tune(locals())
+
+
+class SPSA(Baseline):
+    """Simultaneous perturbation stochastic approximation (Spall, 1992), in a box.
+
+    It starts at the centre. Pair k of rounds plays `x + c_k s` and `x - c_k s`, for random signs s,
+    and steps against the slope between their losses. So it ignores a baseline and tolerates noise.
+    It has no bound on regret against an optimum that moves.
+
+    The gains are `c_k = c / (k + 1)^0.101` and `a_k = a / (k + 1 + A)^0.602`, where A is a tenth of
+    the pairs in the horizon, and a is set from the size of the first slopes. Those are Spall's
+    guidelines of 1998, from second-hand accounts. The rest is this library's: a follows the mean of
+    the first 20 slopes, a slope counts as at most four times that mean, and near a wall a pair
+    moves inwards whole. The defaults were chosen on `Bowl`, in 1 to 16 dimensions.
+
+    Tickets alternate between the halves of a pair. If one has no loss, the other's is dropped.
+
+    Args:
+        bounds: `(low, high)`, each one number or `dim`.
+        step: How far the first steps move each knob, as a share of its range. By default
+            `0.02 / sqrt(d)`, or `0.015 / sqrt(d)` without decay.
+        perturbation: c, as a share of each range; at most 1/2. By default `0.08 / d^(1/4)`, or
+            half that without decay.
+        decay: `False` keeps both gains constant, as is usual when the optimum moves.
+    """
+
+    _shown = ()
+
+    step = Fact[float]("How far the first steps move each knob, as a share of its range.")
+    perturbation = Fact[float]("How far the first pair lies from its centre, likewise.")
+    decay = Fact[bool]("Whether the gains shrink.")
+
+    def __init__(
+        self,
+        dim: int,
+        horizon: int,
+        *,
+        bounds: tuple[ArrayLike, ArrayLike] = (-1.0, 1.0),
+        step: float | None = None,
+        perturbation: float | None = None,
+        decay: bool = True,
+        seed: int | None = None,
+    ) -> None:
+        self._tune(locals())
+
+    @property
+    def bounds(self) -> tuple[list[float], list[float]]:
+        """The lowest and highest corners of the box."""
+        low, high = self._fact("bounds").tolist()
+        return low, high
 
 
 class MirrorDescent(Baseline):

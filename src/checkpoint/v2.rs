@@ -102,6 +102,7 @@ saved! {
         Thompson(Thompson),
         DiscountedUcb(DiscountedUcb),
         BetaThompson(BetaThompson),
+        Spsa(Box<Spsa>),
     }
 
     pub struct Stream {
@@ -398,6 +399,36 @@ saved! {
         pub eta: f64,
         pub dual: Vec<f64>,
         pub stream: Stream,
+    }
+
+    pub struct Spsa {
+        pub bounds: (Vec<f64>, Vec<f64>),
+        pub gains: SpsaGains,
+        /// In shares of each range, as are the gains and the pair.
+        pub point: Vec<f64>,
+        pub pair: SpsaPair,
+        /// Pairs of which one half has ended, with its loss if it had one.
+        pub halves: BTreeMap<u64, Option<f64>>,
+        pub steps: u64,
+        /// The number of slopes that set the step's scale, and the sum of their sizes.
+        pub slopes: (u64, f64),
+        pub stream: Stream,
+    }
+
+    pub struct SpsaGains {
+        pub horizon: u64,
+        pub step: f64,
+        pub perturbation: f64,
+        pub decay: bool,
+    }
+
+    /// The half last drawn was `centre + size * signs`.
+    pub struct SpsaPair {
+        pub number: u64,
+        pub centre: Vec<f64>,
+        pub signs: Vec<f64>,
+        pub size: f64,
+        pub is_half_drawn: bool,
     }
 
     pub struct Thompson {

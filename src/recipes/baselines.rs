@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Recipe, grid};
 use crate::combine::{Given, Parts};
-use crate::error::{DIMS, HORIZONS, MAGNITUDES, Result, within};
+use crate::error::{DIMS, HORIZONS, MAGNITUDES, Result, ensure, within};
 use crate::learner::{Feedback, Learner, Part};
 use crate::learners::baselines::{self as parts, Ader, OnePoint, Perturbation};
 use crate::learners::exp_weights::{self, DEFAULT_COMPONENTS, ExponentialWeights};
@@ -42,7 +42,8 @@ macro_rules! settings {
 
 settings! {
     Game {}
-    BanditGradientDescent { path_length: f64 }
+    BanditGradientDescent { path_length: f64, loss_bound: Option<f64> }
+    Pbgd { loss_bound: Option<f64> }
     Corral { #[serde(skip_serializing)] learners: Option<Given> }
     Exp3S { switches: u64 }
     Pablo { epsilon: f64 }
@@ -73,9 +74,23 @@ fn guarded_weights(
     steps.map(settings).collect()
 }
 
+/// What a one-point learner is tuned for. In the unit ball, `lipschitz` bounds a linear loss.
+fn largest_loss(lipschitz: f64, loss_bound: Option<f64>) -> Result<f64> {
+    let Some(bound) = loss_bound else { return Ok(lipschitz) };
+    ensure!(lipschitz == 1.0, "give lipschitz or loss_bound, not both");
+    within("loss_bound", bound, MAGNITUDES)
+}
+
+/// With a `loss_bound`, the losses need be neither exact nor linear.
+fn relaxed(mut recipe: Recipe, loss_bound: Option<f64>) -> Recipe {
+    recipe.label.lipschitz.take_if(|_| loss_bound.is_some());
+    recipe
+}
+
 impl BanditGradientDescent {
     pub fn build(&self) -> Result<Recipe> {
         let (d, t, g) = self.sizes()?;
+        let g = largest_loss(g, self.loss_bound)?;
         let travel = (7.0 + 2.0 * within("path_length", self.path_length, 0.0..=1e16)?) / t;
         let radius = (d * travel.sqrt() / 4.0).sqrt().min(0.5);
         let eta = Some(radius * travel.sqrt() / (d * g));
@@ -86,23 +101,24 @@ impl BanditGradientDescent {
         })?;
         let assembly =
             OnePoint::new(Box::new(descent), Perturbation::Sphere { radius }, self.seed)?;
-        self.named("BanditGradientDescent", assembly)
+        Ok(relaxed(self.named("BanditGradientDescent", assembly)?, self.loss_bound))
     }
 }
 
-impl Game {
-    pub fn pbgd(&self) -> Result<Recipe> {
+impl Pbgd {
+    pub fn build(&self) -> Result<Recipe> {
         let (d, t, g) = self.sizes()?;
+        let g = largest_loss(g, self.loss_bound)?;
         let radius = (d / t.sqrt()).sqrt().min(0.5);
         let step = |path: f64| ((7.0 + path) / (d * t * t.sqrt())).sqrt() / g;
         let steps = grid::doubling(step(0.0), step(2.0 * t));
         let ader = Ader::new(self.dim, t, 1.0 - radius, d * g / radius, &steps)?;
-        self.named(
-            "PBGD",
-            OnePoint::new(Box::new(ader), Perturbation::Sphere { radius }, self.seed)?,
-        )
+        let assembly = OnePoint::new(Box::new(ader), Perturbation::Sphere { radius }, self.seed)?;
+        Ok(relaxed(self.named("PBGD", assembly)?, self.loss_bound))
     }
+}
 
+impl Game {
     pub fn ader(&self) -> Result<Recipe> {
         let (_, t, g) = self.sizes()?;
         let step = |path: f64| ((14.0 + 4.0 * path) / t).sqrt() / g;

@@ -46,8 +46,10 @@ impl Ader {
         }
         let mut total = 0.0;
         for (block, (weights, losses)) in self.weights.iter_mut().zip(&self.losses).enumerate() {
+            // Under a loss_bound, nothing stops a loss from being far larger than was expected.
+            let exponents = (losses.load(simd) * -self.rate).max(-200.0).min(200.0);
             // A weight that underflowed could never come back.
-            let moved = (weights.load(simd) * exp(losses.load(simd) * -self.rate)).max(1e-200);
+            let moved = (weights.load(simd) * exp(exponents)).max(1e-200);
             weights.store(keep_first(moved, self.experts.len() - LANES * block));
             total += weights.load(simd).reduce_sum();
         }

@@ -10,6 +10,7 @@ mod exp3s;
 mod mirror_descent;
 mod one_point;
 mod scrible;
+pub mod spsa;
 mod tallies;
 mod thompson;
 
@@ -23,6 +24,7 @@ pub use exp3s::Exp3S;
 pub use mirror_descent::MirrorDescent;
 pub use one_point::{OnePoint, Perturbation};
 pub use scrible::Scrible;
+pub use spsa::Spsa;
 pub use thompson::Thompson;
 
 use crate::learner::{Declaration, Feedback};
