@@ -59,3 +59,14 @@ ENVS: dict[str, Callable[..., envs.Environment]] = {
     "heavy-tails": envs.HeavyTails,
     "noisy": envs.Noisy,
 }
+
+# Only `compare` offers these, and only by name, since the rest are for linear losses.
+BOWL_LEARNERS: dict[str, Callable[..., Any]] = {
+    "spsa": baselines.SPSA,
+    "spsa-constant": partial(baselines.SPSA, decay=False),
+}
+BOWLS: dict[str, Callable[..., envs.Environment]] = {
+    "bowl": envs.Bowl,
+    "drifting-bowl": partial(envs.Bowl, switches=0, drift=4.0),
+    "valley": partial(envs.Bowl, condition=30.0),
+}

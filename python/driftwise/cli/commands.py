@@ -14,7 +14,7 @@ import driftwise as dw
 from driftwise._extras import require
 from driftwise._text import printable
 from driftwise.cli import replay, simulate
-from driftwise.cli.catalogue import ENVS, LEARNERS
+from driftwise.cli.catalogue import BOWL_LEARNERS, BOWLS, ENVS, LEARNERS
 from driftwise.cli.common import comma_list, draw, whole
 
 _USUAL_LEARNERS = "tracker,thompson,mirror-descent,corral,parameter-free,pablo"
@@ -25,11 +25,13 @@ class _Parser(argparse.ArgumentParser):
         raise ValueError(f"{message}; see {self.prog} --help")
 
 
-def _names_from(known: dict[str, Any]) -> Callable[[str], list[str]]:
+def _names_from(linear: dict[str, Any], others: dict[str, Any]) -> Callable[[str], list[str]]:
+    known = linear | others
+
     def names(text: str) -> list[str]:
         if unknown := [name for name in comma_list(text) if name not in known and text != "all"]:
             raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(known)}")
-        return list(known) if text == "all" else comma_list(text)
+        return list(linear) if text == "all" else comma_list(text)
 
     return names
 
@@ -64,20 +66,21 @@ def _parser() -> argparse.ArgumentParser:
     add = command(_compare, "compare")
     add(
         "--learners",
-        type=_names_from(LEARNERS),
+        type=_names_from(LEARNERS, BOWL_LEARNERS),
         default=_USUAL_LEARNERS,
-        help=f"all, or some of: {', '.join(LEARNERS)}",
+        help=f"all, or some of: {', '.join(LEARNERS)}; by name only: {', '.join(BOWL_LEARNERS)}",
     )
     add(
         "--envs",
-        type=_names_from(ENVS),
+        type=_names_from(ENVS, BOWLS),
         default="switching,random-walk",
-        help=f"all, or some of: {', '.join(ENVS)}",
+        help=f"all, or some of: {', '.join(ENVS)}; by name only: {', '.join(BOWLS)}",
     )
     add("--dim", type=whole, default=8, help="length of an action")
     add("--horizon", "--rounds", type=whole, default=20_000, help="rounds in a run")
     add("--seeds", type=whole, default=10, help="runs of each learner on each environment")
     add("--resume", type=Path, metavar="FILE", help="keep finished runs here, and skip those in it")
+    add("--plot-knobs", type=_picture, metavar="FILE", help="draw the knobs of the first bowl")
 
     replay.add_arguments(command(replay.run, "replay"))
     return parser
@@ -85,9 +88,11 @@ def _parser() -> argparse.ArgumentParser:
 
 def _compare(args: argparse.Namespace) -> None:
     """Run several learners on several environments, over many seeds."""
+    if args.plot_knobs and not BOWLS.keys() & args.envs:
+        raise ValueError(f"--plot-knobs needs --envs with one of {', '.join(BOWLS)}")
     comparison = dw.compare(
-        {name: LEARNERS[name] for name in args.learners},
-        {name: ENVS[name](args.dim, args.horizon) for name in args.envs},
+        {name: (LEARNERS | BOWL_LEARNERS)[name] for name in args.learners},
+        {name: (ENVS | BOWLS)[name](args.dim, args.horizon) for name in args.envs},
         seeds=args.seeds,
         threads=args.threads,
         resume=args.resume,
@@ -101,7 +106,8 @@ def _compare(args: argparse.Namespace) -> None:
     else:
         print(comparison)
     if comparison.summary():
-        draw(args, comparison)
+        draw(args.plot, comparison.plot)
+        draw(args.plot_knobs, comparison.plot_knobs)
     if failures := comparison.failures:
         raise ValueError(f"{len(failures)} runs failed, the first with {failures[0].reason}")
 

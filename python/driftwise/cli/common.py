@@ -6,11 +6,12 @@ import argparse
 import json
 import sys
 import time
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import driftwise as dw
 from driftwise._text import printable
-from driftwise.experiments.demo.report import Demo
 
 
 def whole(text: str) -> int:
@@ -39,7 +40,7 @@ def play(
         used = [f"columns used: {', '.join(source['columns'])}", *source["notes"]] if source else []
         print(*map(printable, used), learner, env, f"\n{result}", sep="\n")
         print(f"\nplayed in {seconds:.2f} s", file=sys.stderr)
-    draw(args, result)
+    draw(args.plot, result.plot)
 
 
 def totals(learner: Any, env: dw.envs.Environment, result: dw.Result) -> dict[str, Any]:
@@ -51,7 +52,7 @@ def totals(learner: Any, env: dw.envs.Environment, result: dw.Result) -> dict[st
     return {"learner": repr(learner), "env": repr(env), **score, "members": members}
 
 
-def draw(args: argparse.Namespace, result: dw.Result | dw.Comparison | Demo) -> None:
-    if args.plot:
-        result.plot(args.plot)
-        print(f"picture saved as {args.plot}", file=sys.stderr)
+def draw(path: Path | None, plot: Callable[[Path], object]) -> None:
+    if path:
+        plot(path)
+        print(f"picture saved as {path}", file=sys.stderr)

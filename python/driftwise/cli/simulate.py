@@ -42,4 +42,4 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(totals(learner, env, demo.result) | demo.figures(), indent=1))
     else:
         print(learner, env, f"\n{demo}", sep="\n")
-    draw(args, demo)
+    draw(args.plot, demo.plot)
