@@ -113,24 +113,5 @@ def shop(seed):
     return clicks(mean, rng, contexts=contexts, features=[{"category": f"c{c}"} for c in category])
 
 
-# Each with a number of seeds, and the best peer's mean regret on them. Peers were tuned for each
-# problem on other seeds, and those runs are not repeated here.
-# The best of 42 settings of discounted UCB and Thompson sampling, told the rewards' scale.
-PLAIN = {
-    ab_still: (12, 106.4),
-    ab_switch: (12, 474.2),
-    coarse: (12, 497.2),
-    sleeper: (12, 183.5),
-    many: (12, 1567.8),
-    wander: (12, 1496.2),
-    revenue: (12, 22490.9),
-    besson_2: (12, 59.4),
-}
-# LinUCB with drift, on columns standardised beforehand: the best of 12 settings. It beat the
-# best of six settings of Vowpal Wabbit's SquareCB on all four.
-CONTEXTUAL = {
-    digits: (3, 500.7),
-    digits_shuffled: (3, 1685.3),
-    segments_shuffled: (3, 2001.0),
-    shop: (3, 1630.5),
-}
+PLAIN = ab_still, ab_switch, coarse, sleeper, many, wander, revenue, besson_2
+CONTEXTUAL = digits, digits_shuffled, segments_shuffled, shop

@@ -1,10 +1,11 @@
 """Chooser, untuned: its regret beside tuned peers, and its time beside Vowpal Wabbit's.
 
-`regret` or `speed` runs that part alone.
+`plain`, `context` or `speed` runs that part alone.
 """
 
 import sys
 
+import choice_peers as peers
 import choices
 import numpy as np
 from generated_choices import play
@@ -13,17 +14,18 @@ from timing import race
 import driftwise as dw
 
 
-def regrets(problems):
+def regrets(problems, seeds, peer, settings):
     ratios = []
-    for problem, (seeds, peer) in problems.items():
-        runs = [play(dw.Chooser(maximize=True, seed=seed), problem(seed)) for seed in range(seeds)]
-        ratios.append(np.mean(runs) / peer)
-        error = np.std(runs, ddof=1) / np.sqrt(seeds)
-        name, mean = problem.__name__, np.mean(runs)
-        print(f"{name:18} {mean:8.0f} +-{error:5.0f} {peer:8.0f} {ratios[-1]:5.2f}")
-    print(
-        f"geometric mean {np.exp(np.log(ratios).mean()):.2f}, worst {max(ratios):.2f}\n", flush=True
-    )
+    for problem in problems:
+        own = [play(dw.Chooser(maximize=True, seed=seed), problem(seed)) for seed in range(seeds)]
+        theirs = peers.tuned(peer, settings, problem, seeds)
+        ratios.append(np.mean(own) / np.mean(theirs))
+        cells = (
+            f"{np.mean(runs):8.0f} +-{np.std(runs, ddof=1) / np.sqrt(seeds):5.0f}"
+            for runs in (own, theirs)
+        )
+        print(f"{problem.__name__:18}", *cells, f"{ratios[-1]:5.2f}", flush=True)
+    print(f"geometric mean {np.exp(np.log(ratios).mean()):.2f}\n", flush=True)
 
 
 def ours(rounds):
@@ -111,8 +113,10 @@ def speed():
 
 
 if __name__ == "__main__":
-    if "speed" not in sys.argv:
-        regrets(choices.PLAIN)
-        regrets(choices.CONTEXTUAL)
-    if "regret" not in sys.argv:
+    parts = sys.argv[1:] or ["plain", "context", "speed"]
+    if "plain" in parts:
+        regrets(choices.PLAIN, 12, peers.discounted, peers.DISCOUNTED)
+    if "context" in parts:
+        regrets(choices.CONTEXTUAL, 3, peers.linear, peers.LINEAR)
+    if "speed" in parts:
         speed()

@@ -1,0 +1,88 @@
+"""Peers for `Chooser`, in NumPy. Each plays many settings at once, and returns their regrets.
+
+They are told the mean and the deviation of a problem's rewards, which `Chooser` is not.
+"""
+
+import itertools
+
+import numpy as np
+
+WIDTHS = 0.2, 0.35, 0.6, 1.0
+# Whether it samples, its memory in rounds, and its width.
+DISCOUNTED = [
+    *itertools.product((False, True), (np.inf, 30_000, 10_000, 3000, 1000, 300, 100), WIDTHS)
+]
+# The variance that each coefficient gains in a round, and its width.
+LINEAR = [*itertools.product((0, 1e-5, 1e-4, 1e-3), (0.25, 0.5, 1.0, 2.0))]
+
+
+def standard(values, axis=None):
+    spread = values.std(axis)
+    return (values - values.mean(axis)) / np.where(spread > 0, spread, 1)
+
+
+def discounted(problem, seeds, settings):
+    """UCB or Thompson sampling that forgets. The result has a row for each seed."""
+    rewards = np.stack([standard(problem(seed).reward).astype("f4") for seed in seeds], axis=1)
+    samples, memory, width = np.array(settings).T[..., None]
+    rng, keep = np.random.default_rng(0), 1 - 1 / memory
+    sums, counts = np.zeros((2, len(seeds), len(settings), rewards.shape[2]))
+    runs, rules = np.indices(sums.shape[:2])
+    picks, plays = np.empty((len(rewards), *runs.shape), "i2"), 0
+    for round_, reward in enumerate(rewards):
+        plays = keep * plays + 1
+        draws = rng.standard_normal((len(seeds), 1, sums.shape[2]))
+        bonus = width * np.where(samples, draws, np.sqrt(np.log(1 + plays)))
+        weight = counts + 1
+        picks[round_] = pick = ((sums + bonus * np.sqrt(weight)) / weight).argmax(axis=2)
+        sums *= keep
+        counts *= keep
+        sums[runs, rules, pick] += reward[runs, pick]
+        counts[runs, rules, pick] += 1
+    return [list(map(problem(seed).regret, picks[:, at].T)) for at, seed in enumerate(seeds)]
+
+
+def columns(contexts):
+    """Standardised numbers, a standardised column for each category, and a constant."""
+    found = []
+    for key in contexts[0]:
+        values = np.array([context[key] for context in contexts])
+        found.append(values[:, None] == np.unique(values) if values.dtype.kind == "U" else values)
+    return np.c_[standard(np.column_stack(found).astype(float), 0), np.ones(len(contexts))]
+
+
+def linear_run(problem, settings):
+    rows, rewards = columns(problem.contexts), standard(problem.reward)
+    (drift, width), rules = np.array(settings).T[..., None], np.arange(len(settings))
+    count, identity = rewards.shape[1], np.eye(rows.shape[1])
+    means = np.zeros((len(settings), count, len(identity)))
+    covariances = np.tile(identity, (len(settings), count, 1, 1))
+    # An option's drift is added to its covariance only when it is played.
+    last, picks = np.zeros((len(settings), count)), []
+    for round_, (row, is_absent) in enumerate(zip(rows, np.isnan(problem.mean), strict=True)):
+        drifted = drift * (round_ - last)
+        cross = (covariances.reshape(-1, len(row)) @ row).reshape(means.shape)
+        cross += drifted[..., None] * row
+        expected, variance = means @ row, cross @ row
+        pick = np.where(is_absent, -np.inf, expected + width * np.sqrt(variance)).argmax(axis=1)
+        at = rules, pick
+        gain = cross[at] / (variance[at] + 1)[:, None]
+        means[at] += gain * (rewards[round_, pick] - expected[at])[:, None]
+        covariances[at] += (
+            drifted[at][:, None, None] * identity - gain[:, :, None] * cross[at][:, None]
+        )
+        last[at] = round_
+        picks.append(pick)
+    return list(map(problem.regret, np.transpose(picks)))
+
+
+def linear(problem, seeds, settings):
+    """LinUCB with drift: a Kalman filter for each option, on the context."""
+    return [linear_run(problem(seed), settings) for seed in seeds]
+
+
+def tuned(peer, settings, problem, seeds):
+    """The regret on each seed of the setting that is best on half as many others."""
+    others = range(1000, 1000 + (seeds + 1) // 2)
+    best = settings[np.mean(peer(problem, others, settings), axis=0).argmin()]
+    return np.ravel(peer(problem, range(seeds), [best]))
