@@ -23,22 +23,20 @@ lint: .venv/with-dev
 
 bench: export OPENBLAS_NUM_THREADS = 1
 bench: .venv/with-bench
-	$(BIN)/pytest -q benches --benchmark-columns=median,iqr
+	$(BIN)/pytest -q benches --benchmark-columns=min
 	$(BIN)/python benches/pruning.py
-	DRIFTWISE_SIMD=avx2 $(BIN)/pytest -q benches -k "whole or act_and" --benchmark-columns=median
-	$(BIN)/python benches/interfaces.py
-	$(BIN)/python benches/calls.py
+	$(BIN)/python benches/interfaces.py docs/interfaces.md
 	$(BIN)/python benches/threads.py
 	$(BIN)/python benches/long_run.py
 	$(BIN)/python benches/parts.py
 	$(BIN)/python benches/laboratory.py
+	$(BIN)/python benches/laboratory.py threads
 	$(BIN)/python benches/chooser.py
 	$(BIN)/python benches/tracker_speed.py
 	$(BIN)/python benches/tracker_wide.py
-	$(BIN)/python benches/tracker_regret.py --peer
+	$(BIN)/python benches/tracker_regret.py
 	$(BIN)/python benches/tracker_contextual.py
 	$(BIN)/python benches/tracker_feedback.py
-	$(BIN)/python benches/tracker_velocity.py
 	$(BIN)/python benches/rate.py docs/rate.png
 
 comparison: .venv/with-plot

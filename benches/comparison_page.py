@@ -61,11 +61,13 @@ if __name__ == "__main__":
     summary = comparison.summary()
     page.write_text(f"""# All the learners, compared
 
-`make comparison` writes this page. Every learner has its default settings, at d = {DIM} and
-T = {HORIZON:,}, over {SEEDS} seeds. The names are those of `driftwise compare`. A column's best
-is in bold, and n/a means that the environment breaks the learner's assumption of exact, bounded
-losses. The baselines are tuned for their worst-case bounds, not for these problems;
-[the benchmarks](benchmarks.md#tracker) have peers that are tuned in hindsight.
+`make comparison` writes this page. Every learner has its default settings, at d = {DIM} and T =
+{HORIZON:,}, over {SEEDS} seeds. Rows are [learners](experiments.md#baselines) and columns are
+[environments](experiments.md#environments), by their names in `driftwise compare`. `tracker-budget`
+has a budget of 1, and `parameter-free-capped` has `max_norm=1`. Lower [regret](choosing.md#terms)
+is better. A column's best is in bold, and n/a means that the environment breaks the learner's
+assumption of exact, bounded losses. The baselines are tuned for their worst-case bounds, not for
+these problems; [the benchmarks](benchmarks.md#tracker) have peers that are tuned in hindsight.
 
 ## In the unit ball: mean regret
 
@@ -82,9 +84,9 @@ learner's bets stayed small, and it gained less than a unit comparator would hav
 
 {table(summary, "unconstrained")}
 
-## Where ours lose
+## Where baselines win
 
-These are the cases where a baseline of the same game has less regret, with a paired 95% interval
+These are the cases where a baseline in the same table has less regret, with a paired 95% interval
 that excludes zero. On pure noise nothing can be learned, so any difference is chance.
 
 {defeats(comparison)}

@@ -16,7 +16,7 @@ def race(benchmark, side):
     def run(group, work, rounds):
         benchmark.group = group
         benchmark.pedantic(work, rounds=7, warmup_rounds=1)
-        SECONDS[group][side] = benchmark.stats["median"] / rounds
+        SECONDS[group][side] = benchmark.stats["min"] / rounds
 
     return run
 

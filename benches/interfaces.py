@@ -1,51 +1,43 @@
-"""Every learner through every interface; the floor; two threads; and the cost of starting."""
+"""Write the page on what each way of driving a learner costs, and what a checkpoint does."""
 
-import contextlib
 import io
-import subprocess
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import reference
 from timing import race, run
 
 import driftwise as dw
-from driftwise import _core, cli
-from driftwise.cli.catalogue import LEARNERS
 
-PARTS = {
-    "ExponentialWeights": lambda dim, horizon, seed: dw.ExponentialWeights(
-        dim, 0.5 / dim, share=None, seed=seed
-    ),
-    "PerturbedGradient": lambda dim, horizon, seed: dw.PerturbedGradient(dim, 0.01, seed=seed),
-    "OnlineGradientDescent": lambda dim, horizon, seed: dw.OnlineGradientDescent(dim),
-    "CoinBetting": lambda dim, horizon, seed: dw.CoinBetting(dim),
-    "IterateAdding": lambda dim, horizon, seed: dw.IterateAdding([dw.CoinBetting(dim)] * 2),
-}
-SCALES = {
-    cls.__name__: lambda dim, horizon, seed, cls=cls: cls() for cls in (dw.KT, dw.ONS, dw.FreeGrad)
+ROUNDS, BATCH, DIMS, OPTIONS = 10_000, 100, (5, 200), (5, 1000, 100_000)
+LEARNERS = {
+    f"`{make.__name__}`, d = {dim}": partial(make, dim, seed=0)
+    for make in (dw.Tracker, dw.ParameterFreeBandit)
+    for dim in DIMS
 }
 
 
-def row(name, factory, dim, rounds, folder):
-    """Microseconds a round, each with making the learner, and then for a save and a load."""
-    env = dw.envs.Switching(dim, rounds, seed=0)
-    losses, make = env.losses(), partial(factory, dim, rounds, seed=0)
-    is_bandit, slopes = make().feedback == "bandit", losses[:, 0].tolist()
-    np.save(folder / "losses.npy", losses)
+def figure(value):
+    return f"{float(f'{value:.2g}'):,g}"
 
-    def step():
+
+def table(heads, rows):
+    lines = [["", *heads], ["---"] + ["---:"] * len(heads)]
+    lines += [[name, *map(figure, values)] for name, values in rows.items()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def rounds(make):
+    """Each way plays the same losses, which lie along the first axis, with a new learner."""
+    losses = np.zeros((ROUNDS, make().dim))
+    losses[:, 0] = np.random.default_rng(0).uniform(-0.3, 1, ROUNDS)
+    slopes = losses[:, 0].tolist()
+
+    def steps():
         learner = make()
-        if is_bandit:
-            for slope in slopes:
-                learner.update(slope * learner.act().item(0))
-        else:
-            for gradient in losses:
-                learner.act()
-                learner.update(gradient)
+        for slope in slopes:
+            learner.update(slope * learner.act().item(0))
 
     def tickets():
         learner = make()
@@ -53,86 +45,68 @@ def row(name, factory, dim, rounds, folder):
             ticket = learner.ask()
             learner.tell(ticket, slope * ticket.action.item(0))
 
-    def command():
-        with contextlib.redirect_stdout(io.StringIO()):
-            cli.main(
-                [
-                    "replay",
-                    str(folder / "losses.npy"),
-                    "--learner",
-                    name,
-                    "--json",
-                    "--threads",
-                    "1",
-                ]
-            )
+    def batches():
+        learner = make()
+        for start in range(0, ROUNDS, BATCH):
+            asked = learner.ask(BATCH)
+            pairs = zip(asked, slopes[start : start + BATCH], strict=True)
+            learner.tell(asked, [slope * ticket.action.item(0) for ticket, slope in pairs])
 
-    sweep = partial(dw.compare, [factory], env, seeds=1, threads=1, progress=False)
-    works = [
-        step,
-        is_bandit and tickets,
-        run(make, env),
-        run(make, losses),
-        sweep,
-        name in LEARNERS and command,
-    ]
-    cells = [f"{race(work, repeats=3)[0] / rounds * 1e6:.3g}" if work else "-" for work in works]
-    dw.simulate(played := make(), env)
-    saving = race(
-        partial(played.save, folder / "saved"), partial(dw.load, folder / "saved"), repeats=3
-    )
-    return (
-        f"| {name} | {' | '.join(cells)} | {' | '.join(f'{each * 1e6:,.0f}' for each in saving)} |"
-    )
+    function = run(make, lambda round_, _: losses[round_], rounds=ROUNDS)
+    times = race(run(make, losses), function, steps, tickets, batches, repeats=9)
+    return [taken / ROUNDS * 1e6 for taken in times]
 
 
-def table(dim, rounds, learners):
-    print(f"\nd = {dim}, T = {rounds:,}, in microseconds\n")
-    print("| | step | tickets | environment | array | compare | command | save | load |")
-    print("| --- " + "| ---: " * 8 + "|")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, factory in learners.items():
-            print(row(name, factory, dim, rounds, Path(folder)), flush=True)
+def checkpoint(learner):
+    learner.save(file := io.BytesIO())
+    saved = file.getvalue()
+    times = race(lambda: learner.save(io.BytesIO()), lambda: dw.load(io.BytesIO(saved)), repeats=9)
+    return [len(saved) / 1e3, *(taken * 1e3 for taken in times)]
 
 
-def floor_and_threads():
-    for dim in (2, 8, 32, 128, 1024):
-        rounds = 4 * 10**7 // (dim + 32)
-        env, make = (
-            dw.envs.Switching(dim, rounds, seed=1),
-            partial(dw.ParameterFreeBandit, dim, 10**6, seed=0),
-        )
-        floor, one, two = race(
-            partial(_core.play_at_random, env._native, rounds),
-            run(make, env),
-            run(make, env, threads=2),
-            repeats=7,
-        )
-        print(
-            f"d = {dim}: the floor is {floor / rounds * 1e9:.0f} ns and we take {one / floor:.1f} "
-            f"times that; two threads are {one / two:.2f} times as fast (target 1.6)"
-        )
-
-
-def starting():
-    env, rival = dw.envs.Switching(8, 10**6, seed=1), reference.ParameterFreeBandit(8, 10**6, 0)
-    reference.simulate(rival, env.losses(0, 20_000))
-    theirs = partial(reference.simulate, rival, env.losses(20_000, 20_020))
-    for label, horizon in [("a horizon", 10**6), ("none", None)]:
-        short, twenty = race(
-            run(partial(dw.ParameterFreeBandit, 8, horizon), env, rounds=100), theirs, repeats=101
-        )
-        cost = 20 * short / twenty
-        print(f"a new learner with {label} and 100 rounds: {cost:.1f} NumPy rounds (target 20)")
-    code = "import numpy, time as t; s = t.time(); import driftwise; print(t.time() - s)"
-    added = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(9)]
-    print(f"import adds {np.median(added) * 1e3:.0f} ms to NumPy's (target 30)")
+def played():
+    for name, make in LEARNERS.items():
+        learner = make()
+        dw.simulate(learner, dw.envs.Switching(learner.dim, ROUNDS, seed=0), progress=False)
+        yield name, learner
+    for count in OPTIONS:
+        chooser, rng = dw.Chooser(seed=0), np.random.default_rng(0)
+        outcomes = rng.normal(size=max(ROUNDS, 2 * count)).tolist()
+        chooser.observe([{"action": at % count, "outcome": one} for at, one in enumerate(outcomes)])
+        yield f"`Chooser`, {count:,} options", chooser
 
 
 if __name__ == "__main__":
-    starting()
-    floor_and_threads()
-    table(5, 101, {name: LEARNERS[name] for name in ("tracker", "parameter-free", "thompson")})
-    table(1, 50_001, SCALES)
-    table(7, 50_001, LEARNERS | PARTS)
-    table(203, 1001, LEARNERS | PARTS)
+    ways = [
+        "`simulate` on an array",
+        "`simulate` on a function",
+        "`act` and `update`",
+        "`ask` and `tell`",
+        f"the same, {BATCH} at once",
+    ]
+    by_way = table(ways, {name: rounds(make) for name, make in LEARNERS.items()})
+    saves = {name: checkpoint(learner) for name, learner in played()}
+    Path(sys.argv[1]).write_text(f"""# The cost of each interface
+
+`python benches/interfaces.py docs/interfaces.md` writes this page. Times are the best of nine, on
+[the benchmarks' machine](benchmarks.md), and d is the length of an action.
+
+## Which interface
+
+Use `simulate` on an array or an environment when the losses are known beforehand, since its loop
+stays in Rust. Use `act` and `update` in a loop of your own, and [tickets](late-feedback.md) when
+losses come late. `simulate` on a Python function is by far the slowest, so step the learner
+yourself if you need no `Result`. These are microseconds a round, over a new learner's first
+{ROUNDS:,} rounds.
+
+{by_way}
+
+A `Chooser`'s time depends on [its options and context](benchmarks.md#choosers-speed).
+
+## What a save costs
+
+Each learner has seen at least {ROUNDS:,} losses, and its [checkpoint](checkpoints.md) goes to
+memory. Saving to a path also waits for the disk. A save costs many rounds, so save on a timer.
+
+{table(["size, kB", "`save`, ms", "`load`, ms"], saves)}
+""")

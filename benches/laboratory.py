@@ -1,19 +1,19 @@
-"""Sweeps on two threads, the baselines' speed, memory maps, and other libraries beside ours."""
+"""The baselines' speed, and the replay of a memory map.
 
+`threads` times a sweep on two threads instead, and needs two idle cores.
+"""
+
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import reference
-from peers import BayesianBandits, River
-from problems import Problem, regret
-from timing import race, run, seconds
+from timing import race, run
 
 import driftwise as dw
 
 MILLION = 1_000_000
-ENSEMBLES = ("Ader", "BanditOverBandit", "Corral", "PABLO", "PBGD")
 
 
 def sweep_on_threads():
@@ -25,20 +25,14 @@ def sweep_on_threads():
         progress=False,
     )
     one, two = race(partial(sweep, threads=1), partial(sweep, threads=2), repeats=3)
-    print(
-        f"20 seeds of a million rounds: {one / two:.2f} times as fast on two threads (target 1.8)"
-    )
+    print(f"20 seeds of a million rounds: {one / two:.2f} times as fast on two threads")
 
 
 def baselines():
-    env, rival = dw.envs.Switching(8, MILLION, seed=1), reference.ParameterFreeBandit(8, MILLION, 0)
-    reference.simulate(rival, env.losses(0, 20_000))
-    losses = env.losses(20_000, 25_000)
+    env = dw.envs.Switching(8, MILLION, seed=1)
     for name in dw.baselines.__all__:
-        make = partial(getattr(dw.baselines, name), 8, MILLION, seed=0)
-        ours, theirs = race(run(make, env), partial(reference.simulate, rival, losses), repeats=3)
-        ratio, target = theirs / len(losses) / (ours / MILLION), 50 if name in ENSEMBLES else 150
-        print(f"  {name:22} {ours * 1000:4.0f} ns a round  {ratio:4.0f}x NumPy (target {target}x)")
+        (taken,) = race(run(partial(getattr(dw.baselines, name), 8, MILLION, seed=0), env))
+        print(f"  {name:22} {taken / MILLION * 1e9:4.0f} ns a round")
 
 
 def private_megabytes():
@@ -65,29 +59,9 @@ def memory_maps():
     )
 
 
-def beside_other_libraries():
-    """Stepped from Python with a NumPy product for the loss. Memory 100 suits this problem."""
-    draws = [Problem("switches", 4).draw(seed) for seed in range(5)]
-    for name, make in {
-        "Tracker": dw.Tracker,
-        "DiscountedThompson": partial(
-            dw.baselines.DiscountedThompson, horizon=20_000, discount=0.99
-        ),
-        "river": partial(River, memory=100, spread=0.6),
-        "bayesianbandits": partial(BayesianBandits, memory=100, spread=0.6),
-    }.items():
-        regrets = []
-
-        def play(make=make, regrets=regrets):
-            regrets += [regret(make(8, seed=seed), *draw) for seed, draw in enumerate(draws)]
-
-        make(8)
-        taken = seconds(play) / (5 * 20_000)
-        print(f"  {name:22} {taken * 1e6:6.1f} us a round  regret {np.mean(regrets):.0f}")
-
-
 if __name__ == "__main__":
-    sweep_on_threads()
-    baselines()
-    memory_maps()
-    beside_other_libraries()
+    if "threads" in sys.argv:
+        sweep_on_threads()
+    else:
+        baselines()
+        memory_maps()

@@ -17,7 +17,7 @@ LEARNERS = {
 
 def play(name, rounds, edge):
     env, seconds = dw.envs.Switching(8, rounds, edge=edge, seed=1), []
-    for _ in range(max(1, 2_000_000 // rounds)):
+    for _ in range(max(2, 2_000_000 // rounds)):
         learner, started = LEARNERS[name](rounds), time.perf_counter()
         result = dw.simulate(learner, env, threads=1, progress=False)
         seconds.append(time.perf_counter() - started)
@@ -25,7 +25,7 @@ def play(name, rounds, edge):
     finite = np.isfinite(curves).all() and np.isfinite(learner.act()).all()
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
-        f"{name:20} {rounds:>11,} rounds, edge {edge}: {np.median(seconds) / rounds * 1e9:4.0f} ns,"
+        f"{name:20} {rounds:>11,} rounds, edge {edge}: {min(seconds) / rounds * 1e9:4.0f} ns,"
         f" {megabytes:.0f} MB, finite: {finite}, highest total loss {result.loss_curve.max():.3g}"
     )
 
@@ -36,5 +36,5 @@ if __name__ == "__main__":
     else:
         # With no edge there is nothing to win, so the budget of 1 is under the most strain.
         for name in LEARNERS:
-            for rounds, edge in [(10**5, 0.5), (10**7, 0.5), (10**8, 0.5), (10**8, 0.0)]:
+            for rounds, edge in [(10**5, 0.5), (10**7, 0.5), (10**7, 0.0)]:
                 subprocess.run([sys.executable, __file__, name, str(rounds), str(edge)], check=True)

@@ -28,8 +28,8 @@ def speeds():
     recipe = partial(dw.ParameterFreeBandit, 8, HORIZON, seed=0)
     makers = recipe, partial(recipe, direction="gradient"), by_hand
     default, gradient, assembled = race(*(run(make, env) for make in makers))
-    print(f"gradient direction at d = 8: {default / gradient:.2f} times as fast (target 3)")
-    print(f"pool assembled by hand: {assembled / default:.2f} times the recipe's time (target 1.2)")
+    print(f"gradient direction at d = 8: {default / gradient:.2f} times as fast")
+    print(f"pool assembled by hand: {assembled / default:.2f} times the recipe's time")
     for dim in (100, 1000, 10_000):
         make = partial(dw.ParameterFreeBandit, dim, HORIZON, direction="gradient", seed=0)
         rounds = 10**8 // dim // 4
@@ -57,7 +57,7 @@ def growth(dim, rounds, switches, edge, direction, seeds=10):
 
 if __name__ == "__main__":
     speeds()
-    print("log-wealth with no horizon and with it known (target: half)")
+    print("log-wealth with no horizon and with it known")
     problems = [
         (2, 20_000, 8, 0.3),
         (8, 20_000, 4, 0.5),

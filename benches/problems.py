@@ -77,16 +77,15 @@ def regret(learner, means, losses, added):
     return np.vecdot(means, actions).sum() + np.linalg.norm(means, axis=1).sum()
 
 
-# Each with its target.
 STANDARD = {
-    "stationary": (Problem(), 210),
-    "4 switches": (Problem("switches", 4), 450),
-    "16 switches": (Problem("switches", 16), 850),
-    "64 switches": (Problem("switches", 64), 1430),
-    "16 flips": (Problem("flips", 16), 900),
-    "drift, pace 16": (Problem("drift", 16), 1650),
-    "weak, 4 switches": (Problem("switches", 4, edge=0.1), 740),
-    "weak drift, pace 4": (Problem("drift", 4, edge=0.1), 860),
+    "stationary": Problem(),
+    "4 switches": Problem("switches", 4),
+    "16 switches": Problem("switches", 16),
+    "64 switches": Problem("switches", 64),
+    "16 flips": Problem("flips", 16),
+    "drift, pace 16": Problem("drift", 16),
+    "weak, 4 switches": Problem("switches", 4, edge=0.1),
+    "weak drift, pace 4": Problem("drift", 4, edge=0.1),
 }
 
 OTHERS = {

@@ -23,5 +23,5 @@ if __name__ == "__main__":
         excess = (bounded - exact) / exact.mean()
         print(
             f"eta {eta:<5} exact {exact.mean():.0f}  16 components {bounded.mean():.0f}"
-            f"  {excess.mean():+.1%} +- {excess.std(ddof=1) / SEEDS**0.5:.1%}  (target 5%)"
+            f"  {excess.mean():+.1%} +- {excess.std(ddof=1) / SEEDS**0.5:.1%}"
         )

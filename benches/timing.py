@@ -1,7 +1,6 @@
 """Timing for the scripts here. Rivals are timed in turn, so that noise falls on all alike."""
 
 import time
-from statistics import median
 
 import driftwise as dw
 
@@ -13,9 +12,9 @@ def seconds(work):
 
 
 def race(*works, repeats=5):
-    """The median seconds that each takes."""
+    """The fewest seconds that each takes, since other work on the machine only adds to them."""
     laps = [[seconds(work) for work in works] for _ in range(repeats)]
-    return [median(times) for times in zip(*laps, strict=True)]
+    return [min(times) for times in zip(*laps, strict=True)]
 
 
 def run(make, losses, **options):

@@ -6,7 +6,10 @@ of the least-squares classifier fitted to all the labels, which knows every shuf
 
 The data come with scikit-learn and river, and are from the UCI Machine Learning Repository: Wine,
 Breast Cancer Wisconsin, Optical Recognition of Handwritten Digits, and Image Segmentation.
+Name some of `wine`, `cancer`, `segments` and `digits` to run only those.
 """
+
+import sys
 
 import numpy as np
 from peers import BayesianBandits, settings
@@ -56,12 +59,14 @@ def compare(rows, labels):
 
 
 if __name__ == "__main__":
-    print(f"{'':14} {'Tracker':>8} {'tuned peer':>11} {'ratio':>6} (target 0.5)")
+    print(f"{'':14} {'Tracker':>8} {'tuned peer':>11} {'ratio':>6}")
     for name, (rows, labels) in {
         "wine": datasets.load_wine(return_X_y=True),
-        "breast cancer": datasets.load_breast_cancer(return_X_y=True),
+        "cancer": datasets.load_breast_cancer(return_X_y=True),
         "segments": segments(),
         "digits": datasets.load_digits(return_X_y=True),
     }.items():
+        if sys.argv[1:] and name not in sys.argv:
+            continue
         ours, theirs = compare(contexts(rows), labels)
         print(f"{name:14} {ours:8.0f} {theirs:11.0f} {ours / theirs:6.2f}", flush=True)

@@ -1,5 +1,5 @@
-"""Tracker's regret with default settings. `--peer` adds river, tuned on each problem in hindsight,
-which takes some minutes."""
+"""Tracker's regret with default settings. `alone` runs only the standard problems, and `peer` only
+those beside river, which is tuned on each in hindsight."""
 
 import sys
 from dataclasses import replace
@@ -35,14 +35,19 @@ def against_peer(problem):
     return mean(dw.Tracker, draws), mean(best, draws)
 
 
-if __name__ == "__main__":
+def alone():
     print(f"{'':20} {'regret':>12} {'over offset=False':>18} {'with a baseline':>16}")
-    for name, (problem, _) in STANDARD.items():
+    for name, problem in STANDARD.items():
         (mean, error), (told, _) = ours(problem), ours(problem, offset=False)
         shifted, _ = ours(replace(problem, added="offset"))
         ratios = f"{mean / told:17.2f}x {shifted / told:15.2f}x"
         print(f"{name:20} {mean:6.0f} +-{error:3.0f} {ratios}", flush=True)
-    if "--peer" in sys.argv:
-        print(f"\n{'':36} {'Tracker':>8} {'tuned river':>12}")
+
+
+if __name__ == "__main__":
+    if "peer" not in sys.argv:
+        alone()
+    if "alone" not in sys.argv:
+        print(f"{'':36} {'Tracker':>8} {'tuned river':>12}")
         for name, problem in OTHERS.items():
             print("{:36} {:8.0f} {:12.0f}".format(name, *against_peer(problem)), flush=True)

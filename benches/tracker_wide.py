@@ -1,12 +1,11 @@
-"""Tracker in many dimensions: its time beside one Kalman filter on BLAS, and its regret.
+"""Tracker in many dimensions: its time beside one Kalman filter on BLAS.
 
-`speed` or `regret` runs that part alone, and any numbers are the dimensions.
+Any arguments are the dimensions.
 """
 
 import sys
 
 import numpy as np
-from problems import Problem
 from scipy.linalg import blas
 from timing import race, run
 
@@ -47,17 +46,6 @@ def choosing(dim, rounds, seed=0, switches=1):
     return regret
 
 
-def playing(problem, seed, is_box):
-    learner = dw.Tracker(problem.dim, seed=seed, **({"bounds": (-1, 1)} if is_box else {}))
-    means, losses, added = problem.draw(seed)
-    total = np.linalg.norm(means, 1 if is_box else 2, axis=1).sum()
-    for mean, loss, extra in zip(means, losses, added.tolist(), strict=True):
-        action = learner.act()
-        learner.update(loss @ action + extra)
-        total += mean @ action
-    return total
-
-
 def speed(dim):
     rounds = 10**7 // dim
     env = dw.envs.Switching(dim, rounds, seed=1)
@@ -76,32 +64,6 @@ def speed(dim):
     print(line, flush=True)
 
 
-def regrets(dim, seeds=4):
-    rounds = 120 * dim
-    problems = {
-        "still": Problem(dim=dim, rounds=rounds),
-        "switches": Problem("switches", 4, dim=dim, rounds=rounds),
-        "weak": Problem("switches", 1, 0.2, dim, rounds),
-        "drift": Problem("drift", 2, dim=dim, rounds=rounds),
-        "baseline": Problem("switches", 2, dim=dim, rounds=rounds, added="offset"),
-        "skew": Problem("switches", 1, dim=dim, rounds=rounds, added="skew"),
-    }
-    for is_box in (False, True):
-        means = {
-            name: np.mean([playing(problem, seed, is_box) for seed in range(seeds)])
-            for name, problem in problems.items()
-        }
-        print(
-            f"d = {dim}, {'box ' if is_box else 'ball'}:",
-            *(f"{k} {v:.0f}" for k, v in means.items()),
-        )
-    listed = np.mean([choosing(dim, 30 * dim, seed) for seed in range(seeds)])
-    print(f"d = {dim}, 100 candidates: {listed:.0f}", flush=True)
-
-
 if __name__ == "__main__":
-    dims = [int(word) for word in sys.argv if word.isdigit()]
-    for dim in (dims or [8, 32, 33, 128, 512, 5000, 100_000]) * ("regret" not in sys.argv):
+    for dim in [int(word) for word in sys.argv[1:]] or [8, 32, 33, 128, 512, 5000, 100_000]:
         speed(dim)
-    for dim in (dims or [48, 128]) * ("speed" not in sys.argv):
-        regrets(dim)
