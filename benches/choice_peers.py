@@ -12,8 +12,9 @@ WIDTHS = 0.2, 0.35, 0.6, 1.0
 DISCOUNTED = [
     *itertools.product((False, True), (np.inf, 30_000, 10_000, 3000, 1000, 300, 100), WIDTHS)
 ]
-# The variance that each coefficient gains in a round, and its width.
-LINEAR = [*itertools.product((0, 1e-5, 1e-4, 1e-3), (0.25, 0.5, 1.0, 2.0))]
+# The share of the prior variance that a coefficient gains in a round, the width, and whether that
+# variance is one over the number of columns, or else 1.
+LINEAR = [*itertools.product((0, 1e-5, 1e-4, 1e-3), (0.25, 0.5, 1.0, 2.0), (False, True))]
 
 
 def standard(values, axis=None):
@@ -53,14 +54,15 @@ def columns(contexts):
 
 def linear_run(problem, settings):
     rows, rewards = columns(problem.contexts), standard(problem.reward)
-    (drift, width), rules = np.array(settings).T[..., None], np.arange(len(settings))
+    (drift, width, is_shared), rules = np.array(settings).T[..., None], np.arange(len(settings))
     count, identity = rewards.shape[1], np.eye(rows.shape[1])
+    prior = np.where(is_shared, 1 / len(identity), 1)
     means = np.zeros((len(settings), count, len(identity)))
-    covariances = np.tile(identity, (len(settings), count, 1, 1))
+    covariances = prior[..., None, None] * np.tile(identity, (count, 1, 1))
     # An option's drift is added to its covariance only when it is played.
     last, picks = np.zeros((len(settings), count)), []
     for round_, (row, is_absent) in enumerate(zip(rows, np.isnan(problem.mean), strict=True)):
-        drifted = drift * (round_ - last)
+        drifted = prior * drift * (round_ - last)
         cross = (covariances.reshape(-1, len(row)) @ row).reshape(means.shape)
         cross += drifted[..., None] * row
         expected, variance = means @ row, cross @ row
