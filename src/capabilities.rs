@@ -25,6 +25,11 @@ pub trait Capabilities {
         None
     }
 
+    /// If users see its actions by name: each coordinate's, and whether it is a whole number.
+    fn named_knobs(&self) -> Option<Vec<(&str, bool)>> {
+        None
+    }
+
     /// For combiners: the learners that it is made of.
     fn parts(&self) -> &[Part] {
         &[]

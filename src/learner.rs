@@ -14,7 +14,7 @@ use serde::Deserialize;
 use crate::capabilities::{Capabilities, Fact};
 use crate::checkpoint::saved;
 use crate::error::{DIMS, Result, ensure, within};
-use crate::math::lanes::{LANES, Lanes, padded, width};
+use crate::math::lanes::*;
 use crate::math::random::{Seed, Stream};
 use crate::sets::ActionSet;
 
@@ -213,6 +213,34 @@ pub fn restore_vector(vector: &[f64], dim: usize, limit: f64) -> Result<Vec<Lane
     ensure!(vector.len() == within("dim", dim, DIMS)?, "a vector has the wrong length");
     ensure!(vector.iter().all(|entry| entry.abs() <= limit), "a vector is out of range");
     Ok(padded(vector))
+}
+
+pub fn check_entries(name: &str, entries: &[f64], dim: usize, limit: f64) -> Result<()> {
+    let fits = |entry: &f64| entry.abs() <= limit;
+    // A search that can stop early would not be vectorised.
+    if vectorized!(_simd => entries.iter().fold(true, |all, entry| all & fits(entry))) {
+        return Ok(());
+    }
+    let bad = entries.iter().position(|entry| !fits(entry));
+    ensure!(
+        bad.is_none(),
+        "{name} must be finite and at most {limit:?} in size, but row {} has {:?}",
+        bad.unwrap_or(0) / dim,
+        entries[bad.unwrap_or(0)]
+    );
+    Ok(())
+}
+
+/// A log's actions lie end to end, and none of their entries may be beyond `limit`.
+pub fn check_log(actions: &[f64], losses: &[f64], dim: usize, limit: f64) -> Result<()> {
+    ensure!(
+        actions.len() == losses.len() * dim,
+        "loss must have one number for each of the {} actions, got {}",
+        actions.len() / dim,
+        losses.len()
+    );
+    check_entries("action", actions, dim, limit)?;
+    check_entries("loss", losses, 1, 1e100)
 }
 
 /// The saved parts of a learner that must have exactly that many.

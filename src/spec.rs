@@ -15,12 +15,14 @@ use crate::learners::exp_weights::{self, ExponentialWeights};
 use crate::learners::gradient::{OnlineGradientDescent, PerturbedGradient, descent, perturbed};
 use crate::learners::scale::{self, Limits, Strategy};
 use crate::learners::tracker::{self, Tracker};
+use crate::learners::tuner::{self, Tuner};
 use crate::recipes::{self, Recipe, baselines, coin_betting, parameter_free};
 
 /// Named as the Python classes are. Each one's settings refuse a field that they do not know.
 #[derive(Debug, Deserialize)]
 pub enum Spec {
     Chooser(chooser::Settings),
+    Tuner(tuner::Settings),
     Tracker(tracker::Settings),
     ParameterFreeBandit(parameter_free::Settings),
     CoinBetting(coin_betting::Settings),
@@ -56,6 +58,7 @@ impl Spec {
     pub fn build(self, given: &dyn Parts) -> Result<Part> {
         match self {
             Self::Chooser(settings) => boxed(Chooser::new(settings)),
+            Self::Tuner(settings) => boxed(Tuner::new(settings)),
             Self::Tracker(settings) => recipes::tracker::build(settings),
             Self::ParameterFreeBandit(settings) => boxed(settings.build(given)),
             Self::CoinBetting(settings) => boxed(settings.build()),
@@ -90,6 +93,7 @@ pub fn restore(saved::Learner { state, parts }: saved::Learner) -> Result<Part> 
     let parts = parts.into_iter().map(restore).collect::<Result<_>>()?;
     match state {
         State::Chooser(saved) => boxed(Chooser::restore(*saved)),
+        State::Tuner(saved) => boxed(Tuner::restore(*saved)),
         State::Tracker(saved) => boxed(Tracker::restore(*saved)),
         State::Bettor(saved) => scale::restore(&saved),
         State::ExponentialWeights(saved) => boxed(ExponentialWeights::restore(saved)),

@@ -29,6 +29,14 @@ LEARNERS = {
     "tracker-wide": lambda: dw.Tracker(33, seed=0),
     "tracker-wide-box": lambda: dw.Tracker(40, bounds=(0, 2), offset=True, seed=0),
     "tracker-budget": lambda: dw.Tracker(2, budget=2.0, lipschitz=3.0, seed=0),
+    "tuner": lambda: dw.Tuner(bounds=(-1, [1, 2, 1]), seed=0),
+    "tuner-mixed": lambda: dw.Tuner(
+        [(0, 2), dw.Knob(1, 9, integer=True, log=True), dw.Knob(0, 1, integer=True)],
+        max_step=0.1,
+        maximize=True,
+        seed=0,
+    ),
+    "tuner-wide": lambda: dw.Tuner(bounds=(-1, 1), start=[0.5] * 9, seed=0),
     **{
         name.lower(): partial(getattr(dw.baselines, name), 3, 200, seed=0)
         for name in dw.baselines.__all__

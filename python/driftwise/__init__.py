@@ -22,9 +22,12 @@ from driftwise.learners.direction import (
     PerturbedGradient,
 )
 from driftwise.learners.estimates import OptionEstimate, OptionEstimates
+from driftwise.learners.knob_estimates import KnobEstimate, KnobEstimates
+from driftwise.learners.knobs import Knob
 from driftwise.learners.recipes import CoinBetting, ParameterFreeBandit
 from driftwise.learners.scale import KT, ONS, FreeGrad
 from driftwise.learners.tracker import Estimate, Tracker
+from driftwise.learners.tuner import Tuner
 from driftwise.sets import Ball, Box, Simplex
 
 __all__ = [
@@ -42,6 +45,9 @@ __all__ = [
     "FactoredCovariance",
     "FreeGrad",
     "IterateAdding",
+    "Knob",
+    "KnobEstimate",
+    "KnobEstimates",
     "Learner",
     "LinearLoss",
     "Member",
@@ -56,6 +62,7 @@ __all__ = [
     "Simplex",
     "Ticket",
     "Tracker",
+    "Tuner",
     "UniformSampling",
     "__version__",
     "baselines",

@@ -5,8 +5,10 @@
 //! of [`State`] does not.
 
 mod chooser;
+mod tuner;
 
 pub use chooser::*;
+pub use tuner::*;
 
 use std::collections::BTreeMap;
 
@@ -87,6 +89,7 @@ saved! {
         PerturbedGradient(PerturbedGradient),
         Tracker(Box<Tracker>),
         Chooser(Box<Chooser>),
+        Tuner(Box<Tuner>),
         ScaleDirection,
         IterateAdding,
         UniformSampling(UniformSampling),

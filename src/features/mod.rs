@@ -1,5 +1,6 @@
 //! The units of the user's columns, learned as rows come, so that a model's prior can suit them.
 
+pub mod knobs;
 mod vocabulary;
 
 pub use vocabulary::Vocabulary;

@@ -15,6 +15,7 @@
 //! | `tails.rs` | whether large residuals are outliers, or part of the mean |
 //! | `history.rs` | the recent rounds |
 //! | `options/` | the same for named options, whose filters are made as they appear |
+//! | `quadratic/` | the same for a loss that is nearly quadratic about a centre |
 //! | `tuning.rs` | the constants |
 
 mod bank;
@@ -27,6 +28,7 @@ mod likelihood;
 mod model;
 mod noise;
 pub mod options;
+pub mod quadratic;
 mod scales;
 mod tails;
 pub mod tuning;

@@ -6,3 +6,4 @@ pub mod exp_weights;
 pub mod gradient;
 pub mod scale;
 pub mod tracker;
+pub mod tuner;

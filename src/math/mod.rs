@@ -2,6 +2,7 @@
 
 pub mod basis;
 pub mod bessel;
+pub mod eigen;
 pub mod elementary;
 pub mod lanes;
 pub mod low_rank;
@@ -22,6 +23,12 @@ pub fn larger(a: f64, b: f64) -> f64 {
 #[inline(always)]
 pub fn smaller(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
+}
+
+/// Unlike `clamp`, it never panics, and takes NaN for the lowest.
+#[inline(always)]
+pub fn between(value: f64, low: f64, high: f64) -> f64 {
+    smaller(larger(value, low), high)
 }
 
 #[cfg(test)]

@@ -117,11 +117,14 @@ impl Player {
     }
 
     pub fn observer(&mut self) -> Result<&mut dyn Observe> {
-        self.learner.as_observer().ok_or_else(|| Error::Type("only a Tracker can observe".into()))
+        self.learner
+            .as_observer()
+            .ok_or_else(|| Error::Type("only a Tracker or a Tuner can observe".into()))
     }
 
+    /// The latest action drawn by [`Self::act`].
     #[inline(always)]
-    fn action(&self) -> &[Lanes] {
+    pub fn action(&self) -> &[Lanes] {
         &self.play[..width(self.declaration.dim)]
     }
 

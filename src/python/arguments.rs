@@ -12,12 +12,12 @@ use super::convert::*;
 
 /// The settings that those arguments are the fields of.
 pub fn settings<T: DeserializeOwned>(arguments: &Bound<PyDict>) -> PyResult<T> {
-    T::deserialize(fields(arguments)).map_err(|refusal| refusal.0)
+    T::deserialize(fields(arguments, "")).map_err(|refusal| refusal.0)
 }
 
 /// The variant of that name, with those arguments as its fields.
 pub fn variant<T: DeserializeOwned>(name: &str, arguments: &Bound<PyDict>) -> PyResult<T> {
-    let tagged = MapDeserializer::new(std::iter::once((name, fields(arguments))));
+    let tagged = MapDeserializer::new(std::iter::once((name, fields(arguments, ""))));
     T::deserialize(MapAccessDeserializer::new(tagged)).map_err(|refusal| refusal.0)
 }
 
@@ -27,12 +27,15 @@ pub fn read<T: DeserializeOwned>(name: &str, value: &Object) -> PyResult<T> {
         .map_err(|refusal| refusal.0)
 }
 
+/// Errors name each by the prefix and its key.
 fn fields<'py>(
     arguments: &Bound<'py, PyDict>,
+    prefix: &str,
 ) -> MapDeserializer<'static, impl Iterator<Item = (String, Argument<'py>)> + use<'py>, Refusal> {
-    let named = |(name, value): (Object, _)| {
+    let prefix = prefix.to_owned();
+    let named = move |(name, value): (Object, _)| {
         let name: String = name.extract().unwrap_or_default();
-        (name.clone(), Argument { name, value })
+        (name.clone(), Argument { name: prefix.clone() + &name, value })
     };
     MapDeserializer::new(arguments.iter().map(named))
 }
@@ -89,6 +92,15 @@ impl<'de> de::Deserializer<'de> for Argument<'_> {
         visitor.visit_seq(SeqDeserializer::new(numbers(&self.name, &self.value)?.into_iter()))
     }
 
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Read<'de, V> {
+        let dict = self.value.cast().map_err(|_| wrong_type(&self.name, "a dict", &self.value))?;
+        visitor.visit_map(fields(dict, &format!("{}.", self.name)))
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Read<'de, V> {
+        self.deserialize_map(visitor)
+    }
+
     /// The corners of a box.
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Read<'de, V> {
         let corners: PyResult<Vec<_>> =
@@ -122,6 +134,6 @@ impl<'de> de::Deserializer<'de> for Argument<'_> {
 
     serde::forward_to_deserialize_any! {
         i8 i16 i32 i64 u8 u16 u32 f32 char str string bytes byte_buf unit unit_struct tuple_struct
-        map struct identifier ignored_any
+        identifier ignored_any
     }
 }

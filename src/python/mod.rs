@@ -7,6 +7,7 @@ mod chooser;
 mod convert;
 mod files;
 mod foreign;
+mod names;
 mod parts;
 mod player;
 mod probes;
@@ -29,10 +30,7 @@ mod _core {
     #[pymodule_export]
     use super::player::{Player, step_sizes};
     #[pymodule_export]
-    use super::probes::{
-        instruction_set, play_at_random, repeat_stage, retune, tilted_moments, tilted_samples,
-        tunings,
-    };
+    use super::probes::{instruction_set, retune, tilted_moments, tilted_samples, tunings};
     #[pymodule_export]
     use super::sequences::{Environment, best_cuts};
     #[pymodule_export]

@@ -1,5 +1,7 @@
 //! The base class of every native learner. Its methods are reached with no Python frame between.
 
+use std::sync::Arc;
+
 use atomic_refcell::AtomicRefCell;
 use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::{PyAttributeError, PyRuntimeError, PyTypeError};
@@ -11,6 +13,7 @@ use super::choices::OptionReader;
 use super::convert::*;
 use super::files::read_checkpoint;
 use super::foreign::{Foreign, traverse};
+use super::names::Names;
 use super::tickets::{self, Ticket};
 use crate::capabilities::Fact;
 use crate::learner::{Declaration, Feedback, LossFunction, Outcome, Part};
@@ -27,11 +30,14 @@ pub struct Held {
     /// Room for a vector that the user passes.
     vector: Vec<Lanes>,
     pub options: OptionReader,
+    names: Option<Arc<Names>>,
 }
 
 impl Held {
     pub fn new(player: player::Player) -> Self {
+        let name = |knobs: Vec<_>| Arc::new(Python::attach(|py| Names::new(py, &knobs)));
         Self {
+            names: player.learner().named_knobs().map(name),
             vector: zeros(player.declaration().dim),
             player,
             snapshot: false,
@@ -41,8 +47,23 @@ impl Held {
 
     #[inline(always)]
     pub fn act<'py>(&mut self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.player.act()?;
+        self.show(py, self.player.action())
+    }
+
+    /// An action as users see it.
+    #[inline(always)]
+    fn show<'py>(&self, py: Python<'py>, action: &[Lanes]) -> PyResult<Object<'py>> {
         let Declaration { dim, is_scalar, .. } = *self.player.declaration();
-        Ok(new_action(py, self.player.act()?, dim, is_scalar))
+        match &self.names {
+            Some(names) => names.setting(py, flat(action)),
+            None => Ok(new_action(py, action, dim, is_scalar)),
+        }
+    }
+
+    /// The open tickets from that turn on.
+    fn tickets(&self, first: u64) -> impl Iterator<Item = Ticket> {
+        self.player.tickets(first).map(|ticket| Ticket::from(ticket).named(self.names.clone()))
     }
 
     #[inline(always)]
@@ -191,7 +212,8 @@ impl Player {
         n: Option<&Object>,
         candidates: Option<&Object>,
     ) -> PyResult<Object<'py>> {
-        self.play(|Held { player, .. }| {
+        self.play(|held| {
+            let player = &mut held.player;
             let count = n.map_or(Ok(1), |n| size("n", n))?;
             let first = match candidates {
                 Some(given) => with_rows(player, "candidates", given, |player, rows| {
@@ -199,7 +221,7 @@ impl Player {
                 })?,
                 None => player.ask(count)?,
             };
-            let mut opened = player.tickets(first).map(Ticket::from);
+            let mut opened = held.tickets(first);
             match n {
                 Some(_) => Vec::from_iter(opened).into_bound_py_any(py),
                 None => opened.next().into_bound_py_any(py),
@@ -232,7 +254,7 @@ impl Player {
     /// The open tickets, oldest first.
     #[getter]
     fn tickets(&self) -> PyResult<Vec<Ticket>> {
-        self.with(|held| Ok(held.player.tickets(0).map(Ticket::from).collect()))
+        self.with(|held| Ok(held.tickets(0).collect()))
     }
 
     fn _choose(&self, candidates: &Object) -> PyResult<usize> {
@@ -277,10 +299,7 @@ impl Player {
 
     /// Return the action without its exploration noise. This changes nothing.
     fn mean<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.with(|held| {
-            let Declaration { dim, is_scalar, .. } = *held.player.declaration();
-            Ok(new_action(py, &held.player.mean()?, dim, is_scalar))
-        })
+        self.with(|held| held.show(py, &held.player.mean()?))
     }
 
     /// Where it looks for the best action: a `Ball`, a `Box`, or `None` if there is no limit.

@@ -6,25 +6,19 @@ use numpy::PyArray2;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use serde::Deserialize;
 
-use super::arguments::{read, settings};
+use super::arguments::settings;
 use super::convert::{Object, from_fact};
 use super::player::{Held, Player};
-use super::sequences::Source;
 use crate::capabilities::{Fact, fields_of};
 use crate::error::{DIMS, within};
-use crate::learner::Learner;
 use crate::learners::chooser::{self, Chooser};
-use crate::learners::exp_weights::ExponentialWeights;
-use crate::learners::exp_weights::round::{self, Turn};
 use crate::learners::tracker::{Tracker, policy};
 use crate::math::bessel::BesselRatios;
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed};
 use crate::math::tilted_ball::TiltedBall;
 use crate::math::vector::dot;
-use crate::sim::sequence::{Block, block_rows};
 use crate::{filter, player};
 
 #[pyfunction]
@@ -64,57 +58,6 @@ pub fn tilted_samples(
         flat(&sample)[..dim].to_vec()
     };
     Ok(PyArray2::from_vec2(py, &(0..count).map(draw).collect::<Vec<_>>())?)
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Stage {
-    Sample,
-    Solve,
-    Update,
-}
-
-/// Repeats one stage of a round on a copy of an `ExponentialWeights`.
-#[pyfunction]
-pub fn repeat_stage(learner: &Player, stage: &Object, times: u64) -> PyResult<()> {
-    let stage = read("stage", stage)?;
-    let copy =
-        learner.with(|held| Ok(held.player.learner().downcast::<ExponentialWeights>().cloned()))?;
-    let mut copy =
-        copy.ok_or_else(|| PyValueError::new_err("learner must be an ExponentialWeights"))?;
-    let mut play = vec![Lanes::ZERO; copy.declaration().play_len];
-    vectorized!(simd => {
-        let turn = &mut [Turn::new(&mut copy, &mut play)];
-        round::draw(simd, turn);
-        for repeat in 0..times {
-            turn[0].loss = if repeat % 2 == 0 { 0.3 } else { -0.3 };
-            match stage {
-                Stage::Sample => round::sample(simd, turn),
-                Stage::Solve => round::solve(simd, turn),
-                Stage::Update => round::learn(simd, turn),
-            }
-        }
-    });
-    Ok(())
-}
-
-/// The least that any run can cost: drawing the losses, and playing random unit vectors on them.
-#[pyfunction]
-pub fn play_at_random(losses: &Object, rounds: u64) -> PyResult<f64> {
-    let source = Source::new("losses", losses)?;
-    let (losses, mut stream) = (source.sequence(), Seed::new(Some(0)).stream(Role::Direction));
-    let dim = within("dim", losses.dim(), DIMS)?;
-    let (mut block, mut actions, mut total) = (Block::new(dim), Block::new(dim), 0.0);
-    for index in 0..rounds.min(losses.horizon()) / block_rows(dim) as u64 {
-        losses.fill(index, block_rows(dim), &mut block);
-        vectorized!(simd => {
-            stream.unit_rows(simd, dim, &mut actions.rows);
-            for row in 0..block_rows(dim) {
-                total += dot(simd, block.row(row), actions.row(row));
-            }
-        });
-    }
-    Ok(total)
 }
 
 /// The constants of a `Tracker`'s model and those of its policy, or else those of a `Chooser`.

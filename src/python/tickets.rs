@@ -10,6 +10,7 @@ use pyo3::types::{PyBytes, PyDict, PyInt, PyString};
 
 use super::choices::{OptionReader, from_value, read_record, record};
 use super::convert::{Numbers, Object, count, number, number_or_list, wrong_type};
+use super::names::Names;
 use crate::choice::Decision;
 use crate::learner::Outcome;
 use crate::player::{self, Claim, Player};
@@ -25,6 +26,14 @@ pub struct Ticket {
     #[pyo3(get)]
     index: Option<usize>,
     decision: Option<Arc<Decision>>,
+    names: Option<Arc<Names>>,
+}
+
+impl Ticket {
+    /// Its action is to be shown by those names, if any.
+    pub fn named(self, names: Option<Arc<Names>>) -> Self {
+        Self { names, ..self }
+    }
 }
 
 impl PartialEq for Ticket {
@@ -46,6 +55,7 @@ impl From<player::Ticket<'_>> for Ticket {
             action: ticket.action.to_vec(),
             index: ticket.choice,
             decision: ticket.decision.cloned(),
+            names: None,
         }
     }
 }
@@ -53,23 +63,27 @@ impl From<player::Ticket<'_>> for Ticket {
 #[pymethods]
 impl Ticket {
     #[new]
-    #[pyo3(signature = (id, action, index, record = None))]
+    #[pyo3(signature = (id, action, index, record = None, names = None))]
     fn new(
+        py: Python,
         id: u64,
         action: Vec<f64>,
         index: Option<usize>,
         record: Option<&Bound<PyDict>>,
+        names: Option<Vec<(String, bool)>>,
     ) -> PyResult<Self> {
+        let names = names.map(|names| Arc::new(Names::new(py, &names)));
         let read = |record| read_record(&mut OptionReader::default(), record, true).map(Arc::new);
-        Ok(Self { id, action, index, decision: record.map(read).transpose()? })
+        Ok(Self { id, action, index, decision: record.map(read).transpose()?, names })
     }
 
-    /// The action to play: a new array or, from a `Chooser`, the name of an option.
+    /// The action to play: a new array, a new dict of named knobs, or the name of an option.
     #[getter]
     fn action<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        match &self.decision {
-            Some(decision) => from_value(py, decision.options.name(decision.index)),
-            None => Ok(PyArray1::from_slice(py, &self.action).into_any()),
+        match (&self.decision, &self.names) {
+            (Some(decision), _) => from_value(py, decision.options.name(decision.index)),
+            (None, Some(names)) => names.setting(py, &self.action),
+            (None, None) => Ok(PyArray1::from_slice(py, &self.action).into_any()),
         }
     }
 
@@ -88,7 +102,9 @@ impl Ticket {
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let record = self.decision.is_some().then(|| self.record(py)).transpose()?;
-        (py.get_type::<Self>(), (self.id, &self.action, self.index, record)).into_bound_py_any(py)
+        let names = self.names.as_deref().map(Names::list);
+        (py.get_type::<Self>(), (self.id, &self.action, self.index, record, names))
+            .into_bound_py_any(py)
     }
 
     fn __repr__(&self) -> String {

@@ -13,7 +13,7 @@ use crate::checkpoint::saved;
 use crate::error::{DIMS, MAGNITUDES, MOST_ROUNDS, Result, ensure, within};
 use crate::features::{Features, SIZES, extent};
 use crate::filter::{self, Model, Observation, Source, Uncertainty};
-use crate::learner::{Declaration, Feedback, Learner, Outcome};
+use crate::learner::{Declaration, Feedback, Learner, Outcome, check_entries, check_log};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 use crate::math::vector::INSIDE;
@@ -181,22 +181,6 @@ fn as_played(set: &ActionSet, dim: usize) -> ActionSet {
     }
 }
 
-fn check_entries(name: &str, entries: &[f64], dim: usize, limit: f64) -> Result<()> {
-    let fits = |entry: &f64| entry.abs() <= limit;
-    // A search that can stop early would not be vectorised.
-    if vectorized!(_simd => entries.iter().fold(true, |all, entry| all & fits(entry))) {
-        return Ok(());
-    }
-    let bad = entries.iter().position(|entry| !fits(entry));
-    ensure!(
-        bad.is_none(),
-        "{name} must be finite and at most {limit:?} in size, but row {} has {:?}",
-        bad.unwrap_or(0) / dim,
-        entries[bad.unwrap_or(0)]
-    );
-    Ok(())
-}
-
 impl Learner for Tracker {
     fn name(&self) -> &str {
         "Tracker"
@@ -307,14 +291,7 @@ impl Choose for Tracker {
 
 impl Observe for Tracker {
     fn admit(&self, actions: &[f64], losses: &[f64]) -> Result<()> {
-        let (dim, count) = (self.settings.dim, losses.len());
-        ensure!(
-            actions.len() == count * dim,
-            "loss must have one number for each of the {} actions, got {count}",
-            actions.len() / dim
-        );
-        check_entries("action", actions, dim, *SIZES.end())?;
-        check_entries("loss", losses, 1, 1e100)
+        check_log(actions, losses, self.settings.dim, *SIZES.end())
     }
 
     fn observe(&mut self, action: &[f64], loss: f64) {

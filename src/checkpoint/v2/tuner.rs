@@ -1,0 +1,115 @@
+//! The saved types of a tuner. Positions run from -1 to 1, and an array of eight has one number for
+//! each filter. Times are counts of losses learned.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Stream, Tails, saved};
+
+saved! {
+    pub struct Tuner {
+        pub knobs: Vec<Knob>,
+        pub is_named: bool,
+        pub max_step: Option<f64>,
+        pub maximize: bool,
+        pub stream: Stream,
+        /// The setting last drawn, in the knobs' units.
+        pub last: Vec<f64>,
+        pub search: Search,
+        pub probes: Probes,
+        /// The first losses, each with its offset from the centre, and how many there have been.
+        pub first: (Vec<(Vec<f64>, f64)>, u64),
+        pub model: Option<QuadraticModel>,
+    }
+
+    pub struct Knob {
+        pub name: String,
+        pub low: f64,
+        pub high: f64,
+        pub integer: bool,
+        pub log: bool,
+        pub start: f64,
+    }
+
+    pub struct Search {
+        /// The best guess.
+        pub centre: Vec<f64>,
+        /// The mean of the recent positions learned from, and their mean squared distance from it.
+        pub recent: Vec<f64>,
+        pub spread: f64,
+    }
+
+    pub struct Probes {
+        /// Along each axis, the usual size of a probe and the chance that a pair has one.
+        pub sizes: Vec<(f64, f64)>,
+        /// The current pair is the centre plus and minus this.
+        pub offset: Vec<f64>,
+        /// How many of the two are still to be played.
+        pub left: u8,
+    }
+
+    pub struct QuadraticModel {
+        /// A loss is learned as its distance from the origin, in this unit.
+        pub origin: f64,
+        pub unit: f64,
+        pub time: u64,
+        /// When the centre last moved, and when it may next.
+        pub moved: u64,
+        pub due: u64,
+        /// The slopes, each knob's curvature, any between knobs row by row, and the level.
+        pub mean: Vec<[f64; 8]>,
+        /// The lower triangle, row by row.
+        pub covariance: Vec<[f64; 8]>,
+        pub shape: Shape,
+        pub changes: Changes,
+        pub noise: Noise,
+        pub baseline: Baseline,
+        pub tails: Tails,
+        pub latest: Vec<f64>,
+        /// The surprising losses in a row.
+        pub streak: u8,
+    }
+
+    #[derive(Default)]
+    pub struct Shape {
+        /// The axes, end to end, unless they are the knobs themselves.
+        pub axes: Vec<f64>,
+        /// Along each axis, the curvature made positive, and the slope if it is pressed on a bound.
+        pub curvatures: Vec<f64>,
+        pub pressures: Vec<f64>,
+        pub mean_curvature: f64,
+        /// How much the curvature may change over a unit distance.
+        pub roughness: f64,
+        /// Mean squares that stand out from their errors: the slopes' at its highest, and the
+        /// curvatures' now.
+        pub shown_slope: f64,
+        pub shown_curvature: f64,
+    }
+
+    #[derive(Default)]
+    pub struct Changes {
+        pub weights: [f64; 8],
+        pub born: [f64; 8],
+        /// How many stretches came before each filter's own, and their total length. Both fade.
+        pub stretches: [f64; 8],
+        pub elapsed: [f64; 8],
+        /// The learning rate about which the filters' own lie.
+        pub rate: f64,
+        pub births: u64,
+        pub last_birth: f64,
+    }
+
+    pub struct Noise {
+        pub variance: f64,
+        pub count: f64,
+        pub recent: f64,
+        /// Its kurtosis over a Gaussian's: about a third of the rounds between rare events.
+        pub rarity: f64,
+    }
+
+    pub struct Baseline {
+        /// For each of eight rates, its level less the filters', and its weight.
+        pub gaps: [f64; 8],
+        pub weights: [f64; 8],
+        pub rate: f64,
+    }
+}

@@ -1,0 +1,142 @@
+//! Knobs in the user's units, and their *positions* from -1 to 1.
+
+use serde::Deserialize;
+
+use crate::checkpoint::saved;
+use crate::error::{Result, ensure};
+use crate::math::{between, larger};
+
+/// Whole numbers stay exact, also after a trip through their logarithms.
+const LARGEST_INTEGER: f64 = 1e12;
+const LARGEST: f64 = 1e50;
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub low: f64,
+    pub high: f64,
+    pub integer: bool,
+    pub log: bool,
+    pub start: Option<f64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Knob {
+    pub name: String,
+    pub low: f64,
+    pub high: f64,
+    pub integer: bool,
+    pub log: bool,
+    pub start: f64,
+    /// The middle of the range and half its length, on the knob's own scale.
+    middle: f64,
+    half: f64,
+}
+
+impl Knob {
+    pub fn new(
+        name: String,
+        Settings { low, high, integer, log, start }: Settings,
+    ) -> Result<Self> {
+        ensure!(
+            low <= high && low.abs().max(high.abs()) <= LARGEST,
+            "knob {name} must have low <= high, both at most {LARGEST:?} in size, got {low:?} and \
+             {high:?}"
+        );
+        ensure!(
+            !log || low >= 1.0 / LARGEST,
+            "knob {name} is logarithmic, so low must be above zero, got {low:?}"
+        );
+        let is_whole = |value: f64| value.fract() == 0.0 && value.abs() <= LARGEST_INTEGER;
+        ensure!(
+            !integer || [low, high, start.unwrap_or(low)].into_iter().all(is_whole),
+            "knob {name} is an integer, so its bounds and its start must be whole numbers, at most \
+             {LARGEST_INTEGER:?} in size"
+        );
+        ensure!(
+            start.is_none_or(|start| (low..=high).contains(&start)),
+            "start for knob {name} must be between {low:?} and {high:?}, got {:?}",
+            start.unwrap_or(low)
+        );
+        let [from, to] = [low, high].map(|end| if log { libm::log(end) } else { end });
+        let (middle, half) = (from.midpoint(to), (to - from) / 2.0);
+        let mut knob = Self { name, low, high, integer, log, start: low, middle, half };
+        knob.start = start.unwrap_or(knob.value(0.0));
+        Ok(knob)
+    }
+
+    #[inline(always)]
+    pub fn position(&self, value: f64) -> f64 {
+        let scaled = if self.log { libm::log(value) } else { value };
+        match value {
+            _ if self.half == 0.0 => 0.0,
+            _ if value <= self.low => -1.0,
+            _ if value >= self.high => 1.0,
+            _ => between((scaled - self.middle) / self.half, -1.0, 1.0),
+        }
+    }
+
+    /// The value at a position, whole or not. The ends are exact.
+    #[inline(always)]
+    fn unrounded(&self, position: f64) -> f64 {
+        let scaled = self.middle + self.half * position;
+        match position {
+            ..=-1.0 => self.low,
+            1.0.. => self.high,
+            _ => between(if self.log { libm::exp(scaled) } else { scaled }, self.low, self.high),
+        }
+    }
+
+    /// The value that the knob can take nearest to a position.
+    #[inline(always)]
+    pub fn value(&self, position: f64) -> f64 {
+        let value = self.unrounded(position);
+        if self.integer { value.round() + 0.0 } else { value }
+    }
+
+    /// How far from a position the next whole number is, in that direction. Otherwise zero.
+    #[inline(always)]
+    pub fn spacing(&self, position: f64, direction: f64) -> f64 {
+        match (self.integer && self.half > 0.0, self.log) {
+            (false, _) => 0.0,
+            (true, false) => 1.0 / self.half,
+            (true, true) => {
+                let value = self.unrounded(position);
+                libm::log(larger(value + direction.signum(), 0.5) / value).abs() / self.half
+            }
+        }
+    }
+
+    /// The least and the most that it may be after `value`, if its position may move that far. An
+    /// integer may always move by one.
+    pub fn reach(&self, value: f64, distance: f64) -> (f64, f64) {
+        let position = self.position(value);
+        let (least, most) =
+            (self.unrounded(position - distance), self.unrounded(position + distance));
+        match self.integer {
+            true => (least.ceil().min(value - 1.0), most.floor().max(value + 1.0)),
+            false => (least.min(value), most.max(value)),
+        }
+    }
+
+    pub fn can_be(&self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value) && (!self.integer || value.fract() == 0.0)
+    }
+
+    /// Allows for a value that has been through single precision.
+    pub fn holds(&self, value: f64) -> bool {
+        let margin = |end: f64| 1e-6 * end.abs();
+        (self.low - margin(self.low)..=self.high + margin(self.high)).contains(&value)
+    }
+
+    pub fn save(&self) -> saved::Knob {
+        let Self { ref name, low, high, integer, log, start, .. } = *self;
+        saved::Knob { name: name.clone(), low, high, integer, log, start }
+    }
+
+    pub fn restore(
+        saved::Knob { name, low, high, integer, log, start }: saved::Knob,
+    ) -> Result<Self> {
+        Self::new(name, Settings { low, high, integer, log, start: Some(start) })
+    }
+}

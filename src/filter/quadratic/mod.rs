@@ -1,0 +1,358 @@
+//! Tracking a loss that is nearly quadratic about a centre that moves.
+//!
+//! ```text
+//! loss = level + <g, u> + u' H u / 2 + noise,    where u = position - centre
+//! ```
+//!
+//! That is linear in (g, H, level), so Kalman filters learn it. When the optimum moves by m, the
+//! slope g changes by -H m. When the centre moves, the quadratic is written again about the new one,
+//! and H is partly forgotten, since the loss is no quadratic. For the same reason a loss far from
+//! the centre counts as noisier.
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `start.rs` | the first losses, which give the scale |
+//! | `filters.rs` | the coefficients, in eight filters |
+//! | `changes.rs` | drift and jumps, and the births of filters |
+//! | `shape.rs`, `belief.rs` | the bowl's axes, and the slope and curvature along each |
+//! | `noise.rs` | the noise and the baseline |
+//! | `outliers.rs` | losses far from what was expected |
+//! | `tuning.rs` | the constants |
+
+mod belief;
+mod changes;
+mod filters;
+mod noise;
+mod outliers;
+mod shape;
+mod start;
+mod tuning;
+
+pub use belief::Belief;
+pub use shape::Shape;
+pub use start::FirstLosses;
+
+use super::likelihood::Fit;
+use crate::checkpoint::saved;
+use crate::error::{MOST_ROUNDS, Result, ensure};
+use crate::math::lanes::*;
+use crate::math::{between, larger, smaller};
+use changes::Changes;
+use filters::Filters;
+use noise::{Baseline, Noise, tempered};
+use outliers::Outliers;
+use start::Scale;
+use tuning::*;
+
+pub const MOST_KNOBS: usize = 100;
+/// In the model's unit. Powers of it stay finite.
+const LARGEST_LOSS: f64 = 1e30;
+
+#[derive(Clone, Debug)]
+pub struct QuadraticModel {
+    origin: f64,
+    unit: f64,
+    time: u64,
+    /// When the centre last moved, and when it may next.
+    moved: u64,
+    due: u64,
+    filters: Filters,
+    shape: Shape,
+    changes: Changes,
+    noise: Noise,
+    baseline: Baseline,
+    outliers: Outliers,
+}
+
+/// What the filters expect of a loss.
+#[derive(Clone, Copy)]
+struct Forecast {
+    /// Each one's, with the noise.
+    means: Lanes,
+    variances: Lanes,
+    /// Their mixture's.
+    mean: f64,
+    variance: f64,
+}
+
+/// The rounds from one move of the centre to the next: whole pairs, and enough to share its cost.
+pub fn interval(dim: usize) -> u64 {
+    2 * ((dim as u64 + 6) / 4)
+}
+
+/// Roughly how many floats a model holds.
+pub fn floats(dim: usize) -> usize {
+    LANES * (filters::Terms { dim }.level() + 4).pow(2) / 2
+}
+
+impl QuadraticModel {
+    /// The model that has learned from those losses.
+    pub fn new(dim: usize, first: &FirstLosses, scale: Scale) -> Self {
+        let Scale { origin, unit, square, spread, gap } = scale;
+        let rarity = gap.map_or(1.0, rarity_of);
+        let (signal, noise) = match gap {
+            Some(_) => (RARE_SIGNAL * square / rarity, square),
+            None => (square, FIRST_NOISE * square),
+        };
+        let slope = FIRST_SLOPE * (signal / larger(spread, 1e-4)).sqrt();
+        let mut model = Self {
+            origin,
+            unit,
+            ..Self::with_prior(dim, 0, 0.0, slope, Noise::new(noise, 1.0, rarity))
+        };
+        let losses: Vec<_> = first.kept.iter().map(|(_, loss)| model.scaled(*loss)).collect();
+        if let Some(gap) = gap {
+            let events = first.kept.iter().zip(&losses).filter(|(_, loss)| **loss != 0.0);
+            model.outliers.expect(events.map(|((offset, _), &loss)| (&offset[..], loss)), gap);
+        }
+        for ((offset, _), loss) in first.kept.iter().zip(losses) {
+            if loss.abs() <= FIRST_OUTLYING {
+                let forecast = model.forecast(offset);
+                model.update(loss, forecast);
+            }
+        }
+        (model.time, model.due) = (first.seen, first.seen);
+        model
+    }
+
+    /// One that knows only the sizes of things.
+    fn with_prior(dim: usize, time: u64, level: f64, slope: f64, noise: Noise) -> Self {
+        let (mut filters, all) = (Filters::new(dim), Lanes([1.0; LANES]));
+        let (terms, curvature) = (filters.terms, CURVATURE_OVER_SLOPE * slope);
+        let [mean, common, own, coupling] = FIRST_CURVATURES.map(|share| share * curvature);
+        filters.mean[terms.level()].fill(level);
+        let variance = 4.0 * noise.0.variance + 0.2 * slope * slope * dim as f64;
+        filters.widen(terms.level(), terms.level(), &all, variance);
+        for row in 0..dim {
+            let index = terms.curvature(row, row);
+            filters.mean[index].fill(mean);
+            filters.widen(row, row, &all, slope * slope);
+            filters.widen(index, index, &all, own * own);
+            for column in 0..=row {
+                filters.widen(index, terms.curvature(column, column), &all, common * common);
+            }
+            for between in (terms.partners(row).start..row).map(|other| terms.curvature(row, other))
+            {
+                filters.widen(between, between, &all, coupling * coupling);
+            }
+        }
+        Self {
+            origin: 0.0,
+            unit: 1.0,
+            time,
+            moved: time,
+            due: time,
+            filters,
+            shape: Shape::new(terms, curvature),
+            changes: Changes::new(dim, noise.0.rarity, time as f64),
+            noise,
+            baseline: Baseline::new(),
+            outliers: Outliers::default(),
+        }
+    }
+
+    fn scaled(&self, loss: f64) -> f64 {
+        between((loss - self.origin) / self.unit, -LARGEST_LOSS, LARGEST_LOSS)
+    }
+
+    /// Learns from the loss at that offset from the centre.
+    pub fn learn(&mut self, offset: &[f64], loss: f64) {
+        let (loss, mut forecast) = (self.scaled(loss), self.forecast(offset));
+        let (residual, dim) = (loss - forecast.mean, offset.len());
+        let is_beyond = |square: f64| residual * residual > larger(square, self.outliers.limit());
+        let is_surprise = is_beyond(SURPRISE * forecast.variance);
+        let reach = (self.shape.state.roughness * dim as f64).powi(2) + forecast.variance;
+        let is_absurd = is_beyond(ABSURD * reach);
+        let is_outlying = residual * residual > OUTLYING * forecast.variance;
+        self.outliers.note(self.time, loss, is_surprise, is_outlying.then_some((offset, residual)));
+        if is_surprise && !is_absurd {
+            self.changes.surprise(&mut self.filters, &self.shape, residual, self.time as f64);
+            // The next losses will show whether it was an outlier, so nothing moves before them.
+            self.due = self.due.max(self.time + 3).min(self.moved + 3 * interval(dim));
+            forecast = Forecast {
+                mean: forecast.mean,
+                variance: forecast.variance,
+                ..self.forecast(offset)
+            };
+        }
+        if !is_absurd {
+            self.update(loss, forecast);
+        }
+        self.time += 1;
+        let has_new_outlier = self.outliers.review(self.time);
+        if has_new_outlier || self.time.is_multiple_of(TAIL_REVIEW) {
+            self.allow_for_tails(has_new_outlier);
+        }
+    }
+
+    fn forecast(&mut self, offset: &[f64]) -> Forecast {
+        let (means, variances) = self.filters.project(offset);
+        let cubic = self.shape.state.roughness.powi(2) * self.shape.square(offset).powi(3);
+        let noise = self.noise.0.variance + CUBIC * cubic;
+        vectorized!(simd => {
+            let weights = Wide::load_array_ref(simd, &self.changes.0.weights);
+            // The margin keeps each update clear of its rounding errors.
+            let variances = fma(variances.load(simd), 1.0 + 1e-10, noise);
+            let mean = (means.load(simd) * weights).reduce_sum();
+            let gaps = means.load(simd) - mean;
+            let variance = (fma(gaps, gaps, variances) * weights).reduce_sum();
+            Forecast { means, variances: Lanes(*variances), mean, variance }
+        })
+    }
+
+    fn update(&mut self, loss: f64, Forecast { means, variances, mean, variance }: Forecast) {
+        let (limit, noise) = (self.outliers.limit(), self.noise.0.variance);
+        let largest = larger(OUTLYING * variance, limit).sqrt();
+        let residual = between(loss - mean, -largest, largest);
+        let (residuals, precisions, wander) = vectorized!(simd => {
+            let fit = Fit::new(loss - means.load(simd), variances.load(simd), OUTLYING, limit);
+            let usual = Fit::new(splat(simd, loss - mean), splat(simd, variance), OUTLYING, limit);
+            self.changes.weigh(tempered(fit.log_density - usual.log_density, self.noise.trusted()));
+            let wander = self.baseline.learn(simd, residual, variance, &self.noise);
+            (Lanes(*fit.residual), Lanes(*fit.precision), wander)
+        });
+        self.filters.learn(residuals, precisions, wander * noise);
+        let rounding = 1e-12 * (mean.abs() + (self.origin / self.unit).abs());
+        let floor = larger(LEAST_NOISE * self.shape.state.roughness, smaller(rounding, 1.0));
+        self.noise.learn(residual * residual / variance, noise / variance, floor * floor);
+    }
+
+    /// Large residuals that are part of the mean are noise. If they are far more than has been
+    /// allowed for, then all that was learned without them was of another objective.
+    #[cold]
+    fn allow_for_tails(&mut self, has_new_outlier: bool) {
+        let noise = self.noise.0.variance;
+        let Some(skew) = self.outliers.skew(self.time) else { return self.noise.0.rarity = 1.0 };
+        let rarity = larger(rarity_of(skew.gap) * smaller(skew.variance / noise, 1.0).powi(2), 1.0);
+        self.noise.0.rarity = rarity;
+        if has_new_outlier && skew.variance > TAIL_REFIT * noise {
+            let dim = self.filters.terms.dim;
+            let signal = RARE_SIGNAL * skew.variance / (rarity * USUAL_SPREAD * dim as f64);
+            let known = self.shape.state.mean_curvature / CURVATURE_OVER_SLOPE;
+            let (slope, noise) =
+                (larger(known, FIRST_SLOPE * signal.sqrt()), noise + skew.variance);
+            *self = Self {
+                origin: self.origin,
+                unit: self.unit,
+                outliers: std::mem::take(&mut self.outliers),
+                ..Self::with_prior(
+                    dim,
+                    self.time,
+                    self.level(),
+                    slope,
+                    Noise::new(noise, 6.0, rarity),
+                )
+            };
+        }
+    }
+
+    /// Whether the losses have left the scale that it was made for, so that it must be made again.
+    pub fn is_lost(&self) -> bool {
+        let sizes = 1e-20..1e20;
+        self.outliers.streak >= LOST_STREAK
+            || !(sizes.contains(&self.noise.0.variance.sqrt())
+                && sizes.contains(&self.shape.state.roughness))
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.time >= self.due
+    }
+
+    /// Lets the rounds since the last move pass, and finds the axes. A knob that is `pressed` on its
+    /// bound is an axis by itself. A model that [`Self::is_lost`] has none.
+    pub fn survey(&mut self, pressed: &[bool]) -> Option<&Shape> {
+        let rounds = (self.time - self.moved) as f64;
+        self.changes.drift(&mut self.filters, &self.shape, self.noise.0.variance, rounds);
+        self.shape.survey(&self.filters, &self.changes.0.weights, pressed);
+        (!self.is_lost()).then_some(&self.shape)
+    }
+
+    /// After a survey, moves the centre by `step`. It is then `lead` from the recent positions.
+    pub fn recentre(&mut self, step: &[f64], lead: &[f64]) {
+        let (Self { filters, shape, .. }, all) = (&mut *self, |factor| Lanes([factor; LANES]));
+        filters.recentre(step);
+        let (moved, lead) = (shape.square(step), shape.square(lead));
+        let forgotten = FORGETTING * (moved + STEADY_FORGETTING * (moved * lead).sqrt());
+        shape.widen_curvatures(filters, &all(forgotten));
+        // Curvatures between knobs change the slopes, whether or not they are in the model.
+        let unseen = if filters.terms.is_coupled() {
+            0.0
+        } else {
+            UNSEEN_COUPLING * moved / step.len() as f64
+        };
+        let saved::Shape { ref curvatures, mean_curvature, roughness, .. } = shape.state;
+        let change = (SLOPE_FORGETTING * forgotten * lead + unseen) * roughness * roughness;
+        shape.widen_slopes(filters, &all(change / mean_curvature), |axis| curvatures[axis]);
+        self.changes.review(&mut self.filters, &self.shape, &self.noise.0, self.time as f64);
+        (self.moved, self.due) = (self.time, self.time + interval(step.len()));
+    }
+
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    pub fn rarity(&self) -> f64 {
+        self.noise.0.rarity
+    }
+
+    pub fn along_knob(&self, knob: usize) -> Belief {
+        shape::along_knob(&self.filters, &self.changes.0.weights, knob)
+    }
+
+    fn level(&self) -> f64 {
+        shape::dot(&self.changes.0.weights, &*self.filters.mean[self.filters.terms.level()])
+    }
+
+    /// The expected loss at that offset, and the deviation of the noise, in the user's units.
+    pub fn expected(&mut self, offset: &[f64]) -> (f64, f64) {
+        let mean = self.forecast(offset).mean;
+        (self.origin + self.unit * mean, self.unit * self.noise.0.variance.sqrt())
+    }
+
+    pub fn save(&self) -> saved::QuadraticModel {
+        let Self { origin, unit, time, moved, due, ref filters, .. } = *self;
+        let [mean, covariance] = [&filters.mean, &filters.covariance]
+            .map(|all| all.iter().map(|lanes| lanes.0).collect());
+        saved::QuadraticModel {
+            origin,
+            unit,
+            time,
+            moved,
+            due,
+            mean,
+            covariance,
+            shape: self.shape.state.clone(),
+            changes: self.changes.0.clone(),
+            noise: self.noise.0.clone(),
+            baseline: self.baseline.0.clone(),
+            tails: self.outliers.tails.save(),
+            latest: self.outliers.latest.iter().copied().collect(),
+            streak: self.outliers.streak,
+        }
+    }
+
+    /// Numbers that make no sense are let in: they end in a model that [`Self::is_lost`].
+    pub fn restore(saved: saved::QuadraticModel, dim: usize) -> Result<Self> {
+        let saved::QuadraticModel { origin, unit, time, moved, due, .. } = saved;
+        ensure!((moved..=MOST_ROUNDS).contains(&time), "the model is out of range");
+        let filters = Filters::restore(dim, saved.mean, saved.covariance)?;
+        Ok(Self {
+            origin,
+            unit,
+            time,
+            moved,
+            due,
+            shape: Shape::restore(filters.terms, saved.shape)?,
+            filters,
+            changes: Changes(saved.changes),
+            noise: Noise(saved.noise),
+            baseline: Baseline(saved.baseline),
+            outliers: Outliers::restore(saved.tails, saved.latest, saved.streak, dim, time)?,
+        })
+    }
+}
+
+/// The kurtosis, over a Gaussian's, of events that come once in that many rounds.
+fn rarity_of(gap: f64) -> f64 {
+    between(gap, 3.0, LONGEST_GAP) / 3.0
+}

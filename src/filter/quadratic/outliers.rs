@@ -1,0 +1,86 @@
+//! Losses far from what was expected. One after which the losses go back to what they were is given
+//! to [`Tails`], which says whether such losses are outliers or part of the mean.
+
+use std::collections::VecDeque;
+
+use crate::checkpoint::saved;
+use crate::error::{Result, ensure};
+use crate::filter::Tuning;
+use crate::filter::tails::{Skew, Tails};
+
+/// The rounds that a jump needs to show itself.
+const JUMP_SHOWS: usize = 12;
+
+#[derive(Clone, Debug, Default)]
+pub struct Outliers {
+    pub tails: Tails,
+    pub latest: VecDeque<f64>,
+    /// The surprising losses in a row.
+    pub streak: u8,
+}
+
+impl Outliers {
+    pub fn restore(
+        tails: saved::Tails,
+        latest: Vec<f64>,
+        streak: u8,
+        dim: usize,
+        now: u64,
+    ) -> Result<Self> {
+        ensure!(latest.len() < JUMP_SHOWS, "too many losses are kept");
+        Ok(Self { tails: Tails::restore(tails, dim, now)?, latest: latest.into(), streak })
+    }
+
+    /// Squared residuals up to this count in full.
+    #[inline(always)]
+    pub fn limit(&self) -> f64 {
+        self.tails.limit(&Tuning::default())
+    }
+
+    /// Takes those offsets and losses, `gap` rounds apart, for events that the mean is made of.
+    pub fn expect<'a>(&mut self, events: impl Iterator<Item = (&'a [f64], f64)>, gap: f64) {
+        for (index, (offset, loss)) in events.enumerate() {
+            self.tails.suspect((index as f64 * gap) as u64, loss, offset, Vec::new());
+            self.tails.confirm(&Tuning::default());
+        }
+        self.tails.take_as_lopsided();
+    }
+
+    /// Takes in a loss and, if it is outlying, its offset and its residual.
+    #[inline(always)]
+    pub fn note(
+        &mut self,
+        now: u64,
+        loss: f64,
+        is_surprise: bool,
+        outlying: Option<(&[f64], f64)>,
+    ) {
+        self.streak = if is_surprise { self.streak.saturating_add(1) } else { 0 };
+        if self.latest.len() + 1 == JUMP_SHOWS {
+            self.latest.pop_front();
+        }
+        self.latest.push_back(loss);
+        if let Some((offset, residual)) = outlying {
+            self.tails.suspect(now, residual, offset, vec![loss - residual]);
+        }
+    }
+
+    /// Judges a suspect that is old enough. Returns whether it was no jump.
+    #[inline(always)]
+    pub fn review(&mut self, now: u64) -> bool {
+        if self.tails.oldest_suspect(now).is_none_or(|age| age < JUMP_SHOWS as u64) {
+            return false;
+        }
+        let has_passed = self.tails.has_passed(self.latest.iter().map(|&loss| (&[][..], loss)));
+        if has_passed {
+            self.tails.confirm(&Tuning::default())
+        } else {
+            self.tails.dismiss()
+        }
+        has_passed
+    }
+
+    pub fn skew(&self, now: u64) -> Option<Skew> {
+        self.tails.skew_until(now.saturating_sub(JUMP_SHOWS as u64))
+    }
+}

@@ -1,0 +1,209 @@
+//! The bowl's axes, and its curvature along each. They set the size of every change that is expected.
+
+use super::belief::Belief;
+use super::filters::{Filters, Terms};
+use super::tuning::*;
+use crate::checkpoint::saved;
+use crate::error::{Result, ensure};
+use crate::math::eigen::eigenvectors;
+use crate::math::lanes::*;
+use crate::math::larger;
+
+const MOST_COUPLED_TERMS: usize = WIDEST_COUPLED * (WIDEST_COUPLED + 3) / 2;
+
+#[derive(Clone, Debug)]
+pub struct Shape {
+    terms: Terms,
+    pub state: saved::Shape,
+    /// Along each axis, as of the last survey.
+    pub beliefs: Vec<Belief>,
+    /// Room for the mixture's covariance.
+    moments: Vec<f64>,
+}
+
+pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).fold(0.0, |sum, (left, right)| sum + left * right)
+}
+
+/// The mixture's belief along one knob.
+pub fn along_knob(filters: &Filters, weights: &[f64; LANES], knob: usize) -> Belief {
+    vectorized!(simd => {
+        let (weights, own) = (Wide::load_array_ref(simd, weights), filters.terms.curvature(knob, knob));
+        let slope = (knob, filters.average(weights, knob));
+        let curvature = (own, filters.average(weights, own));
+        Belief {
+            slope: slope.1,
+            curvature: curvature.1,
+            slope_variance: filters.moment(weights, slope, slope).abs(),
+            curvature_variance: filters.moment(weights, curvature, curvature).abs() + 1e-200,
+            covariance: filters.moment(weights, slope, curvature),
+        }
+    })
+}
+
+impl Shape {
+    /// A round bowl.
+    pub fn new(terms: Terms, curvature: f64) -> Self {
+        let dim = terms.dim;
+        let [entries, moments] =
+            [dim, terms.level()].map(|side| if terms.is_coupled() { side * side } else { 0 });
+        let state = saved::Shape {
+            axes: (0..entries).map(|entry| f64::from(entry % (dim + 1) == 0)).collect(),
+            curvatures: vec![curvature; dim],
+            pressures: vec![0.0; dim],
+            mean_curvature: curvature,
+            roughness: curvature,
+            ..Default::default()
+        };
+        Self { terms, state, beliefs: vec![Belief::default(); dim], moments: vec![0.0; moments] }
+    }
+
+    pub fn restore(terms: Terms, state: saved::Shape) -> Result<Self> {
+        let sizes = |one: &saved::Shape| [&one.axes, &one.curvatures, &one.pressures].map(Vec::len);
+        let shape = Self::new(terms, 1.0);
+        ensure!(sizes(&state) == sizes(&shape.state), "the axes have the wrong size");
+        Ok(Self { state, ..shape })
+    }
+
+    /// The knobs that an axis moves, each with its share.
+    #[inline(always)]
+    pub fn axis(&self, axis: usize) -> impl Iterator<Item = (usize, f64)> {
+        let dim = self.terms.dim;
+        let shares = self.state.axes.get(axis * dim..(axis + 1) * dim).unwrap_or(&[1.0]);
+        self.terms.partners(axis).zip(shares.iter().copied())
+    }
+
+    #[inline(always)]
+    pub fn along(&self, axis: usize, vector: &[f64]) -> f64 {
+        self.axis(axis).fold(0.0, |sum, (knob, share)| sum + share * vector[knob])
+    }
+
+    /// A squared length in which each axis counts by its curvature, so that idle knobs do not.
+    pub fn square(&self, vector: &[f64]) -> f64 {
+        let each = self.state.curvatures.iter().enumerate();
+        let sum = each.fold(0.0, |sum, (axis, own)| sum + own * self.along(axis, vector).powi(2));
+        sum / self.state.mean_curvature
+    }
+
+    /// Finds the axes and the beliefs along them. A knob pressed on its bound is an axis by itself.
+    pub fn survey(&mut self, filters: &Filters, weights: &[f64; LANES], pressed: &[bool]) {
+        if self.terms.is_coupled() {
+            self.survey_coupled(filters, weights, pressed);
+        } else {
+            for (knob, belief) in self.beliefs.iter_mut().enumerate() {
+                *belief = along_knob(filters, weights, knob);
+            }
+        }
+        let (state, per_axis) = (&mut self.state, 1.0 / self.terms.dim as f64);
+        let (mut slopes, mut curvatures, mut free_slopes) = (0.0, 0.0, 0.0);
+        for (axis, belief) in self.beliefs.iter_mut().enumerate() {
+            slopes += belief.slope.powi(2) - SHOWN * belief.slope_variance;
+            curvatures += larger(belief.curvature.powi(2) - SHOWN * belief.curvature_variance, 0.0);
+            // The first prior may have taken noise for signal. A bowl whose slopes have all been
+            // gentle is not steep, and a curvature too high would keep the probes too small to tell.
+            let shown = state.shown_slope + belief.slope_variance;
+            *belief = belief.shrunk(STEEPEST * shown + state.shown_curvature);
+            state.curvatures[axis] = belief.positive(CAUTION);
+            state.pressures[axis] = if pressed[axis] { belief.slope } else { 0.0 };
+            free_slopes += if pressed[axis] { 0.0 } else { belief.slope.powi(2) };
+        }
+        state.shown_slope = larger(state.shown_slope, slopes * per_axis);
+        state.shown_curvature = curvatures * per_axis;
+        state.mean_curvature = state.curvatures.iter().sum::<f64>() * per_axis;
+        state.roughness = state.mean_curvature + SLOPE_ROUGHNESS * (free_slopes * per_axis).sqrt();
+    }
+
+    fn survey_coupled(&mut self, filters: &Filters, weights: &[f64; LANES], pressed: &[bool]) {
+        let (terms, dim, size) = (self.terms, self.terms.dim, self.terms.level());
+        let (mut mean, moments) = ([0.0; MOST_COUPLED_TERMS], &mut self.moments);
+        vectorized!(simd => {
+            let weights = Wide::load_array_ref(simd, weights);
+            for row in 0..size {
+                mean[row] = filters.average(weights, row);
+                for column in 0..=row {
+                    let moment = filters.moment(weights, (row, mean[row]), (column, mean[column]));
+                    (moments[row * size + column], moments[column * size + row]) = (moment, moment);
+                }
+            }
+        });
+        let mut hessian = [0.0; WIDEST_COUPLED * WIDEST_COUPLED];
+        for (row, entries) in hessian.chunks_exact_mut(dim).take(dim).enumerate() {
+            for column in (0..dim).filter(|&other| other == row || !pressed[row] && !pressed[other])
+            {
+                entries[column] = mean[terms.curvature(row, column)];
+            }
+        }
+        eigenvectors(&mut hessian, &mut self.state.axes, dim);
+        for (axis, belief) in self.state.axes.chunks_exact(dim).zip(&mut self.beliefs) {
+            let [mut features, mut with_slope, mut with_curvature] = [[0.0; MOST_COUPLED_TERMS]; 3];
+            terms.expand(axis, &mut features);
+            for (index, (row, feature)) in moments.chunks_exact(size).zip(features).enumerate() {
+                let sums = if index < dim { &mut with_slope } else { &mut with_curvature };
+                sums.iter_mut().zip(row).for_each(|(sum, moment)| *sum += feature * moment);
+            }
+            // The quadratic part of the loss, one unit along, is half the curvature.
+            let halves = &features[dim..size];
+            *belief = Belief {
+                slope: dot(axis, &mean),
+                curvature: 2.0 * dot(halves, &mean[dim..]),
+                slope_variance: dot(axis, &with_slope).abs(),
+                curvature_variance: 4.0 * dot(halves, &with_curvature[dim..]).abs() + 1e-200,
+                covariance: 2.0 * dot(axis, &with_curvature),
+            };
+        }
+    }
+
+    /// The variance that a move of the optimum gives the slope along an axis, over that of the move.
+    #[inline(always)]
+    pub fn leverage(&self, axis: usize) -> f64 {
+        // Less than the square of the curvature, since a flat axis may not stay flat.
+        let (own, mean) = (self.state.curvatures[axis], self.state.mean_curvature);
+        own * (own * mean).sqrt()
+    }
+
+    /// The slope along each axis takes a step, whose variance is that times each filter's factor.
+    #[inline(always)]
+    pub fn widen_slopes(
+        &self,
+        filters: &mut Filters,
+        factors: &Lanes,
+        variance: impl Fn(usize) -> f64,
+    ) {
+        let (dim, axes) = (self.terms.dim, &self.state.axes);
+        if !self.terms.is_coupled() {
+            return (0..dim).for_each(|knob| filters.widen(knob, knob, factors, variance(knob)));
+        }
+        let mut variances = [0.0; WIDEST_COUPLED];
+        (0..dim).for_each(|axis| variances[axis] = variance(axis));
+        for row in 0..dim {
+            for column in 0..=row {
+                let each = axes.chunks_exact(dim).zip(variances);
+                let sum = each.fold(0.0, |sum, (axis, own)| sum + axis[row] * axis[column] * own);
+                filters.widen(row, column, factors, sum);
+            }
+        }
+    }
+
+    /// The curvatures take steps, alone and all together. Each filter's factor is the variance of
+    /// such a step over the square of the curvature.
+    pub fn widen_curvatures(&self, filters: &mut Filters, factors: &Lanes) {
+        let saved::Shape { ref curvatures, mean_curvature, roughness, .. } = self.state;
+        let (terms, mut sizes) = (self.terms, [FLAT_SHARE * roughness; super::MOST_KNOBS]);
+        for (axis, curvature) in curvatures.iter().enumerate() {
+            let size = (1.0 - FLAT_SHARE) * roughness * (curvature / mean_curvature);
+            self.axis(axis).for_each(|(knob, share)| sizes[knob] += share * share * size);
+        }
+        for row in 0..terms.dim {
+            let own = terms.curvature(row, row);
+            filters.widen(own, own, factors, 2.0 * sizes[row] * sizes[row]);
+            for column in 0..row {
+                let product = sizes[row] * sizes[column];
+                filters.widen(own, terms.curvature(column, column), factors, product);
+                if terms.is_coupled() {
+                    let between = terms.curvature(row, column);
+                    filters.widen(between, between, factors, COUPLING_CHANGE * product);
+                }
+            }
+        }
+    }
+}

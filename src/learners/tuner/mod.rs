@@ -1,0 +1,294 @@
+//! Follows an optimum that lies inside the ranges of its knobs.
+//!
+//! It is not from the paper, and has no regret bound. A [`QuadraticModel`] learns the loss about a
+//! centre, a [`Search`] moves that centre downhill, and [`Probes`] play about it.
+
+mod estimate;
+mod probes;
+mod search;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::capabilities::{Capabilities, Fact, Observe};
+use crate::checkpoint::saved::{self, Setting};
+use crate::error::{Result, ensure, within};
+use crate::features::knobs::{self, Knob};
+use crate::filter::quadratic::{self, FirstLosses, MOST_KNOBS, QuadraticModel};
+use crate::learner::{Declaration, Feedback, Learner, Outcome, check_log};
+use crate::math::between;
+use crate::math::lanes::*;
+use crate::math::random::{Role, Seed, Stream};
+use crate::sets::{ActionSet, Bounds};
+use probes::Probes;
+use search::Search;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    knobs: IndexMap<String, knobs::Settings>,
+    /// If not, the names are only the knobs' places.
+    is_named: bool,
+    max_step: Option<f64>,
+    maximize: bool,
+    seed: Seed,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tuner {
+    knobs: Vec<Knob>,
+    is_named: bool,
+    max_step: Option<f64>,
+    maximize: bool,
+    stream: Stream,
+    /// The position of the start.
+    start: Vec<f64>,
+    /// The setting last drawn.
+    last: Vec<f64>,
+    search: Search,
+    probes: Probes,
+    first: FirstLosses,
+    model: Option<QuadraticModel>,
+}
+
+impl Tuner {
+    pub fn new(Settings { knobs, is_named, max_step, maximize, seed }: Settings) -> Result<Self> {
+        let knobs = knobs.into_iter().map(|(name, settings)| Knob::new(name, settings));
+        Self::of(
+            knobs.collect::<Result<_>>()?,
+            is_named,
+            max_step,
+            maximize,
+            seed.stream(Role::Direction),
+        )
+    }
+
+    fn of(
+        knobs: Vec<Knob>,
+        is_named: bool,
+        max_step: Option<f64>,
+        maximize: bool,
+        stream: Stream,
+    ) -> Result<Self> {
+        let dim = within("the number of knobs", knobs.len(), 1..=MOST_KNOBS)?;
+        let start: Vec<_> = knobs.iter().map(|knob| knob.position(knob.start)).collect();
+        Ok(Self {
+            max_step: max_step.map(|share| within("max_step", share, 1e-6..=1.0)).transpose()?,
+            last: knobs.iter().map(|knob| knob.start).collect(),
+            search: Search::new(start.clone()),
+            probes: Probes::new(dim),
+            first: FirstLosses::default(),
+            model: None,
+            knobs,
+            is_named,
+            maximize,
+            stream,
+            start,
+        })
+    }
+
+    pub fn restore(saved: saved::Tuner) -> Result<Self> {
+        let saved::Tuner { is_named, max_step, maximize, last, search, probes, .. } = saved;
+        let knobs = saved.knobs.into_iter().map(Knob::restore).collect::<Result<_>>()?;
+        let fresh = Self::of(knobs, is_named, max_step, maximize, Stream::restore(&saved.stream))?;
+        let dim = fresh.knobs.len();
+        ensure!(
+            [&last, &search.centre, &search.recent, &probes.offset].map(Vec::len) == [dim; 4]
+                && probes.sizes.len() == dim
+                && probes.left <= 2
+                && search.centre.iter().all(|position| position.abs() <= 1.0)
+                && fresh.knobs.iter().zip(&last).all(|(knob, &value)| knob.can_be(value)),
+            "the tuner is out of range"
+        );
+        Ok(Self {
+            last,
+            search: Search(search),
+            probes: Probes(probes),
+            first: FirstLosses::restore(saved.first, dim)?,
+            model: saved.model.map(|model| QuadraticModel::restore(model, dim)).transpose()?,
+            ..fresh
+        })
+    }
+
+    /// A loss from an outcome, or the reverse.
+    fn signed(&self, value: f64) -> f64 {
+        if self.maximize { -value } else { value }
+    }
+
+    /// The setting for a position. The start is exact, whatever its position has lost by rounding.
+    #[inline(always)]
+    fn value(&self, index: usize, position: f64) -> f64 {
+        let knob = &self.knobs[index];
+        if position == self.start[index] { knob.start } else { knob.value(position) }
+    }
+
+    fn learn(&mut self, setting: &[f64], outcome: f64) {
+        let (dim, loss, mut offset) = (self.knobs.len(), self.signed(outcome), [0.0; MOST_KNOBS]);
+        let offset = &mut offset[..dim];
+        for ((position, knob), &value) in offset.iter_mut().zip(&self.knobs).zip(setting) {
+            *position = knob.position(value);
+        }
+        self.search.note(offset);
+        if let Some(model) = &mut self.model {
+            model.learn(offset, loss);
+        } else if let Some(scale) = self.first.add(offset, loss) {
+            self.model = Some(QuadraticModel::new(dim, &std::mem::take(&mut self.first), scale));
+        }
+        if self.model.as_ref().is_some_and(QuadraticModel::is_due) {
+            self.step();
+        }
+        if self.model.as_ref().is_none_or(QuadraticModel::is_lost) {
+            self.model = None;
+            self.probes.size_blindly(self.first.seen);
+        }
+    }
+
+    /// Moves the centre, and sizes the probes about it.
+    #[inline(never)]
+    fn step(&mut self) {
+        let Self { knobs, start, search, probes, model: Some(model), .. } = self else { return };
+        let (dim, rarity) = (knobs.len(), model.rarity());
+        let (mut pressed, mut step, mut lead) =
+            ([false; MOST_KNOBS], [0.0; MOST_KNOBS], [0.0; MOST_KNOBS]);
+        let (step, lead) = (&mut step[..dim], &mut lead[..dim]);
+        search.find_pressed(knobs, model, &mut pressed);
+        let Some(shape) = model.survey(&pressed) else { return };
+        probes.size(shape, rarity, knobs, &search.0.centre, &pressed);
+        search.step(shape, &pressed, start, step, lead);
+        model.recentre(step, lead);
+    }
+
+    fn bounds(&self) -> Bounds {
+        let (low, high) = self.knobs.iter().map(|knob| (knob.low, knob.high)).unzip();
+        Bounds { low, high }
+    }
+}
+
+impl Learner for Tuner {
+    fn name(&self) -> &str {
+        "Tuner"
+    }
+
+    fn declaration(&self) -> Declaration {
+        let (dim, action_set) = (self.knobs.len(), ActionSet::from(self.bounds()));
+        let max_norm =
+            action_set.radius().map(|radius| radius * (1.0 + 1e-12)).filter(|&radius| radius > 0.0);
+        Declaration {
+            action_set,
+            floats: quadratic::floats(dim),
+            ..Declaration::new(dim, Feedback::Bandit, max_norm, 0)
+        }
+    }
+
+    fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
+        let (shape, play) = (self.model.as_ref().map(QuadraticModel::shape), flat_mut(play));
+        let side = self.probes.next(&mut self.stream, shape, &self.knobs, &self.search.0.centre);
+        let mut has_arrived = true;
+        for (index, (centre, offset)) in
+            self.search.0.centre.iter().zip(&self.probes.0.offset).enumerate()
+        {
+            let target = self.value(index, centre + side * offset);
+            play[index] = self.max_step.map_or(target, |share| {
+                // A hair less, so that no rounding can pass the limit.
+                let (least, most) = self.knobs[index].reach(self.last[index], (2.0 - 1e-8) * share);
+                between(target, least, most)
+            });
+            has_arrived &= play[index] == target;
+        }
+        self.last.copy_from_slice(&play[..self.knobs.len()]);
+        // Small steps walk all the way to each probe, which would otherwise be too small to see.
+        if has_arrived {
+            self.probes.advance();
+        }
+        Ok(())
+    }
+
+    fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
+        if let Outcome::Loss(outcome) = outcome {
+            self.learn(&flat(play)[..self.knobs.len()], outcome);
+        }
+        Ok(())
+    }
+
+    fn mean(&self, out: &mut [Lanes]) -> Result<()> {
+        for (index, &position) in self.search.0.centre.iter().enumerate() {
+            flat_mut(out)[index] = self.value(index, position);
+        }
+        Ok(())
+    }
+
+    fn save(&self) -> Result<saved::State> {
+        Ok(saved::State::Tuner(Box::new(saved::Tuner {
+            knobs: self.knobs.iter().map(Knob::save).collect(),
+            is_named: self.is_named,
+            max_step: self.max_step,
+            maximize: self.maximize,
+            stream: self.stream.save(),
+            last: self.last.clone(),
+            search: self.search.0.clone(),
+            probes: self.probes.0.clone(),
+            first: (self.first.kept.clone(), self.first.seen),
+            model: self.model.as_ref().map(QuadraticModel::save),
+        })))
+    }
+
+    fn stream_mut(&mut self) -> Option<&mut Stream> {
+        Some(&mut self.stream)
+    }
+}
+
+impl Observe for Tuner {
+    fn admit(&self, settings: &[f64], losses: &[f64]) -> Result<()> {
+        check_log(settings, losses, self.knobs.len(), 1e100)?;
+        for (row, setting) in settings.chunks_exact(self.knobs.len()).enumerate() {
+            for (knob @ Knob { name, low, high, .. }, &value) in self.knobs.iter().zip(setting) {
+                ensure!(
+                    knob.holds(value),
+                    "knob {name} must be between {low:?} and {high:?}, but row {row} has {value:?}; \
+                     drop the rows that are out of range"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn observe(&mut self, setting: &[f64], outcome: f64) {
+        self.learn(setting, outcome);
+    }
+}
+
+impl Capabilities for Tuner {
+    fn as_observer(&mut self) -> Option<&mut dyn Observe> {
+        Some(self)
+    }
+
+    fn named_knobs(&self) -> Option<Vec<(&str, bool)>> {
+        self.is_named.then(|| self.knobs.iter().map(|knob| (&*knob.name, knob.integer)).collect())
+    }
+
+    fn fact(&self, name: &str) -> Option<Fact> {
+        let describe = |knob: &Knob| {
+            let Knob { ref name, low, high, integer, log, .. } = *knob;
+            let name = Fact::One(if self.is_named {
+                Setting::Text(name.clone())
+            } else {
+                Setting::Absent
+            });
+            Fact::Several(vec![
+                name,
+                low.into(),
+                high.into(),
+                integer.into(),
+                log.into(),
+                knob.start.into(),
+            ])
+        };
+        Some(match name {
+            "knobs" => Fact::Several(self.knobs.iter().map(describe).collect()),
+            "max_step" => self.max_step.into(),
+            "maximize" => self.maximize.into(),
+            "estimate" => self.estimate(),
+            _ => return None,
+        })
+    }
+}
