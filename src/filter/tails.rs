@@ -72,6 +72,11 @@ impl Tails {
         self.is_lopsided = true;
     }
 
+    /// The rounds since the last large residual.
+    pub fn silence(&self, now: u64) -> Option<u64> {
+        self.recent.back().map(|event| now - event.time)
+    }
+
     /// Whether too few have been seen to tell.
     pub fn are_few(&self) -> bool {
         !self.is_lopsided && self.recent.len() < 5
@@ -84,15 +89,10 @@ impl Tails {
     }
 
     pub fn skew(&self) -> Option<Skew> {
-        self.skew_until(0)
-    }
-
-    /// The same, counting any rounds between the last large residual and that time.
-    pub fn skew_until(&self, time: u64) -> Option<Skew> {
         let (first, last) =
             (self.recent.front()?, self.recent.back().filter(|_| self.is_lopsided)?);
         let count = self.recent.len() as f64;
-        let gap = ((last.time.max(time) - first.time) as f64 / (count - 1.0).max(1.0)).max(1.0);
+        let gap = ((last.time - first.time) as f64 / (count - 1.0).max(1.0)).max(1.0);
         let squares =
             self.recent.iter().map(|event| event.residual.abs().min(self.peaks[2]).powi(2));
         Some(Skew { variance: squares.sum::<f64>() / (count * gap), gap })

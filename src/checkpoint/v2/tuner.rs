@@ -39,12 +39,20 @@ saved! {
     }
 
     pub struct Probes {
-        /// Along each axis, the usual size of a probe and the chance that a pair has one.
-        pub sizes: Vec<(f64, f64)>,
+        /// Along each axis.
+        pub sizes: Vec<Sizes>,
         /// The current pair is the centre plus and minus this.
         pub offset: Vec<f64>,
         /// How many of the two are still to be played.
         pub left: u8,
+    }
+
+    #[derive(Copy, Default)]
+    pub struct Sizes {
+        pub usual: f64,
+        /// That of a long probe, and the chance that a pair has one.
+        pub long: f64,
+        pub chance: f64,
     }
 
     pub struct QuadraticModel {
@@ -65,8 +73,8 @@ saved! {
         pub baseline: Baseline,
         pub tails: Tails,
         pub latest: Vec<f64>,
-        /// The surprising losses in a row.
-        pub streak: u8,
+        /// The large residuals that did not pass, which fade.
+        pub upsets: f64,
     }
 
     #[derive(Default)]
@@ -79,8 +87,8 @@ saved! {
         pub mean_curvature: f64,
         /// How much the curvature may change over a unit distance.
         pub roughness: f64,
-        /// Mean squares that stand out from their errors: the slopes' at its highest, and the
-        /// curvatures' now.
+        /// Squares that stand out from their errors: the gradient's at its highest, and a usual
+        /// curvature's now.
         pub shown_slope: f64,
         pub shown_curvature: f64,
     }
@@ -101,9 +109,11 @@ saved! {
     pub struct Noise {
         pub variance: f64,
         pub count: f64,
+        /// The recent mean of the squared residuals over their variances.
         pub recent: f64,
-        /// Its kurtosis over a Gaussian's: about a third of the rounds between rare events.
-        pub rarity: f64,
+        /// Its kurtosis over a Gaussian's, as the usual residuals show it and as the outlying do.
+        pub kurtosis: f64,
+        pub tail_kurtosis: f64,
     }
 
     pub struct Baseline {

@@ -5,6 +5,7 @@
 //! newborn starts from the leader's beliefs, with the prior probability of its event as its weight.
 
 use super::filters::Filters;
+use super::noise::Noise;
 use super::shape::{Shape, dot};
 use super::tuning::*;
 use crate::checkpoint::saved;
@@ -66,9 +67,9 @@ impl Changes {
     }
 
     /// Gives birth if enough rounds have passed to tell a newborn from the last one.
-    pub fn review(&mut self, filters: &mut Filters, shape: &Shape, noise: &saved::Noise, now: f64) {
+    pub fn review(&mut self, filters: &mut Filters, shape: &Shape, noise: &Noise, now: f64) {
         let (dim, curvature) = (filters.terms.dim as f64, shape.state.mean_curvature);
-        let (waited, faintness) = (now - self.0.last_birth, noise.variance / curvature.powi(2));
+        let (waited, faintness) = (now - self.0.last_birth, noise.0.variance / curvature.powi(2));
         if waited < BIRTH_WAIT + BIRTH_WAIT_PER_KNOB * dim + FAINT_WAIT * smaller(faintness, 1.0) {
             return;
         }
@@ -94,7 +95,7 @@ impl Changes {
         let state = &mut self.0;
         let pace = RATE_PACE.0 * dim.sqrt() * state.rate
             + RATE_PACE.1 / (now + 100.0)
-            + RATE_PACE.2 / noise.rarity;
+            + RATE_PACE.2 / noise.rarity();
         let rate =
             state.rate * libm::exp(dot(&state.weights, &LOG_RATES) * smaller(waited * pace, 0.5));
         state.rate = between(rate, SLOWEST_RATE / larger(now, 300.0), FASTEST_RATE / dim);

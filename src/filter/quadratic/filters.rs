@@ -145,6 +145,12 @@ impl Filters {
         *entry = Lanes(std::array::from_fn(|lane| entry[lane] + factors[lane] * amount));
     }
 
+    /// Multiplies every covariance.
+    #[cold]
+    pub fn narrow(&mut self, factor: f64) {
+        flat_mut(&mut self.covariance).iter_mut().for_each(|entry| *entry *= factor);
+    }
+
     pub fn copy(&mut self, to: usize, from: usize) {
         for lanes in self.mean.iter_mut().chain(&mut self.covariance) {
             lanes[to % LANES] = lanes[from % LANES];

@@ -144,7 +144,7 @@ impl QuadraticModel {
             due: time,
             filters,
             shape: Shape::new(terms, curvature),
-            changes: Changes::new(dim, noise.0.rarity, time as f64),
+            changes: Changes::new(dim, noise.rarity(), time as f64),
             noise,
             baseline: Baseline::new(),
             outliers: Outliers::default(),
@@ -164,7 +164,7 @@ impl QuadraticModel {
         let reach = (self.shape.state.roughness * dim as f64).powi(2) + forecast.variance;
         let is_absurd = is_beyond(ABSURD * reach);
         let is_outlying = residual * residual > OUTLYING * forecast.variance;
-        self.outliers.note(self.time, loss, is_surprise, is_outlying.then_some((offset, residual)));
+        self.outliers.note(self.time, loss, is_outlying.then_some((offset, residual)));
         if is_surprise && !is_absurd {
             self.changes.surprise(&mut self.filters, &self.shape, residual, self.time as f64);
             // The next losses will show whether it was an outlier, so nothing moves before them.
@@ -179,7 +179,7 @@ impl QuadraticModel {
             self.update(loss, forecast);
         }
         self.time += 1;
-        let has_new_outlier = self.outliers.review(self.time);
+        let has_new_outlier = self.outliers.review(self.time, dim);
         if has_new_outlier || self.time.is_multiple_of(TAIL_REVIEW) {
             self.allow_for_tails(has_new_outlier);
         }
@@ -214,7 +214,11 @@ impl QuadraticModel {
         self.filters.learn(residuals, precisions, wander * noise);
         let rounding = 1e-12 * (mean.abs() + (self.origin / self.unit).abs());
         let floor = larger(LEAST_NOISE * self.shape.state.roughness, smaller(rounding, 1.0));
-        self.noise.learn(residual * residual / variance, noise / variance, floor * floor);
+        if let Some(factor) =
+            self.noise.learn(residual * residual / variance, noise / variance, floor * floor)
+        {
+            self.filters.narrow(factor);
+        }
     }
 
     /// Large residuals that are part of the mean are noise. If they are far more than has been
@@ -222,9 +226,11 @@ impl QuadraticModel {
     #[cold]
     fn allow_for_tails(&mut self, has_new_outlier: bool) {
         let noise = self.noise.0.variance;
-        let Some(skew) = self.outliers.skew(self.time) else { return self.noise.0.rarity = 1.0 };
+        let Some(skew) = self.outliers.skew(self.time) else {
+            return self.noise.0.tail_kurtosis = 1.0;
+        };
         let rarity = larger(rarity_of(skew.gap) * smaller(skew.variance / noise, 1.0).powi(2), 1.0);
-        self.noise.0.rarity = rarity;
+        self.noise.0.tail_kurtosis = rarity;
         if has_new_outlier && skew.variance > TAIL_REFIT * noise {
             let dim = self.filters.terms.dim;
             let signal = RARE_SIGNAL * skew.variance / (rarity * USUAL_SPREAD * dim as f64);
@@ -249,7 +255,7 @@ impl QuadraticModel {
     /// Whether the losses have left the scale that it was made for, so that it must be made again.
     pub fn is_lost(&self) -> bool {
         let sizes = 1e-20..1e20;
-        self.outliers.streak >= LOST_STREAK
+        self.outliers.upsets > MOST_UPSETS
             || !(sizes.contains(&self.noise.0.variance.sqrt())
                 && sizes.contains(&self.shape.state.roughness))
     }
@@ -259,12 +265,11 @@ impl QuadraticModel {
     }
 
     /// Lets the rounds since the last move pass, and finds the axes. A knob that is `pressed` on its
-    /// bound is an axis by itself. A model that [`Self::is_lost`] has none.
-    pub fn survey(&mut self, pressed: &[bool]) -> Option<&Shape> {
+    /// bound is an axis by itself.
+    pub fn survey(&mut self, pressed: &[bool]) {
         let rounds = (self.time - self.moved) as f64;
         self.changes.drift(&mut self.filters, &self.shape, self.noise.0.variance, rounds);
         self.shape.survey(&self.filters, &self.changes.0.weights, pressed);
-        (!self.is_lost()).then_some(&self.shape)
     }
 
     /// After a survey, moves the centre by `step`. It is then `lead` from the recent positions.
@@ -283,7 +288,7 @@ impl QuadraticModel {
         let saved::Shape { ref curvatures, mean_curvature, roughness, .. } = shape.state;
         let change = (SLOPE_FORGETTING * forgotten * lead + unseen) * roughness * roughness;
         shape.widen_slopes(filters, &all(change / mean_curvature), |axis| curvatures[axis]);
-        self.changes.review(&mut self.filters, &self.shape, &self.noise.0, self.time as f64);
+        self.changes.review(&mut self.filters, &self.shape, &self.noise, self.time as f64);
         (self.moved, self.due) = (self.time, self.time + interval(step.len()));
     }
 
@@ -291,8 +296,9 @@ impl QuadraticModel {
         &self.shape
     }
 
-    pub fn rarity(&self) -> f64 {
-        self.noise.0.rarity
+    /// The variance of the noise, and its kurtosis over a Gaussian's.
+    pub fn noise(&self) -> (f64, f64) {
+        (self.noise.0.variance, self.noise.rarity())
     }
 
     pub fn along_knob(&self, knob: usize) -> Belief {
@@ -327,7 +333,7 @@ impl QuadraticModel {
             baseline: self.baseline.0.clone(),
             tails: self.outliers.tails.save(),
             latest: self.outliers.latest.iter().copied().collect(),
-            streak: self.outliers.streak,
+            upsets: self.outliers.upsets,
         }
     }
 
@@ -347,7 +353,7 @@ impl QuadraticModel {
             changes: Changes(saved.changes),
             noise: Noise(saved.noise),
             baseline: Baseline(saved.baseline),
-            outliers: Outliers::restore(saved.tails, saved.latest, saved.streak, dim, time)?,
+            outliers: Outliers::restore(saved.tails, saved.latest, saved.upsets, dim, time)?,
         })
     }
 }

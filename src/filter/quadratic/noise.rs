@@ -21,30 +21,47 @@ pub struct Noise(pub saved::Noise);
 impl Noise {
     /// A variance that counts as that many events.
     pub fn new(variance: f64, events: f64, rarity: f64) -> Self {
-        Self(saved::Noise { variance, count: events * rarity, recent: variance, rarity })
+        Self(saved::Noise {
+            variance,
+            count: events * rarity,
+            recent: 1.0,
+            kurtosis: rarity.min(4.0),
+            tail_kurtosis: rarity,
+        })
+    }
+
+    /// One for Gaussian noise, and about a third of the rounds from one rare event to the next.
+    #[inline(always)]
+    pub fn rarity(&self) -> f64 {
+        larger(larger(self.0.kurtosis, self.0.tail_kurtosis), 1.0)
     }
 
     #[inline(always)]
     pub fn trusted(&self) -> f64 {
-        TRUSTED / self.0.rarity.sqrt().sqrt()
+        TRUSTED / self.rarity().sqrt().sqrt()
     }
 
     /// A step of Fisher scoring. `distance` is a squared residual over its variance, and `share` is
-    /// the part of that variance that was noise.
+    /// the part of that variance that was noise. If the residuals have been too small even for the
+    /// rest of it, this returns the factor by which the rest must fall.
     #[inline(always)]
-    pub fn learn(&mut self, distance: f64, share: f64, floor: f64) {
-        let saved::Noise { variance, count, recent, rarity } = &mut self.0;
-        let (excess, short) = (*variance * share * (distance - 1.0), RECENT_NOISE * *rarity);
-        *count = smaller(*count + share * share, NOISE_MEMORY * *rarity);
-        *recent += (*variance + excess - *recent) / short;
-        *variance += larger(excess / (*count + 1.0), -0.5 * *variance);
+    pub fn learn(&mut self, distance: f64, share: f64, floor: f64) -> Option<f64> {
+        let (rarity, saved::Noise { variance, count, recent, kurtosis, .. }) =
+            (self.rarity(), &mut self.0);
+        *kurtosis += (smaller(distance, OUTLYING).powi(2) / 3.0 - *kurtosis) / NOISE_MEMORY;
+        let (short, mut fall) = (RECENT_NOISE * rarity, 1.0);
+        *count = smaller(*count + share * share, NOISE_MEMORY * rarity);
+        *recent += (distance - *recent) / short;
+        *variance *= 1.0 + larger(share * (distance - 1.0) / (*count + 1.0), -0.5);
         // A long average is slow to change by orders of magnitude.
-        if NOISE_CHANGE * *recent < *variance {
-            (*variance, *count) = (2.0 * *recent, smaller(*count, 0.5 * short));
-        } else if *recent > NOISE_CHANGE * *variance {
+        if NOISE_CHANGE * *recent < 1.0 {
+            (fall, *count) = (2.0 * *recent, smaller(*count, 0.5 * short));
+            *recent *= RECENT_AFTER_FALL;
+        } else if *recent > NOISE_CHANGE {
             *count = smaller(*count, 2.0 * short);
         }
-        *variance = larger(*variance, floor);
+        *variance = larger(*variance * fall, floor);
+        (fall < 1.0 - share).then(|| fall / (1.0 - share))
     }
 }
 
@@ -67,7 +84,7 @@ impl Baseline {
         let errors = residual - Wide::load_array_ref(simd, gaps);
         let gains = (residual * residual - errors * errors) * (0.5 / variance);
         let new = Wide::load_array_ref(simd, weights) * tempered(gains, noise.trusted());
-        let new = fma(new, 1.0 / new.reduce_sum(), BASELINE_SHARE / noise.0.rarity);
+        let new = fma(new, 1.0 / new.reduce_sum(), BASELINE_SHARE / noise.rarity());
         let moved =
             fma(fma(rates, errors, -*rate * residual), share, Wide::load_array_ref(simd, gaps));
         (moved * BASELINE_FADE).store_array(gaps);

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 
+use super::tuning::{SILENCE, UPSET_MEMORY};
 use crate::checkpoint::saved;
 use crate::error::{Result, ensure};
 use crate::filter::Tuning;
@@ -15,20 +16,21 @@ const JUMP_SHOWS: usize = 12;
 pub struct Outliers {
     pub tails: Tails,
     pub latest: VecDeque<f64>,
-    /// The surprising losses in a row.
-    pub streak: u8,
+    /// The large residuals that did not pass, which fade. A jump makes a few. Many mean that the
+    /// noise or the scale has outgrown the model, which takes each of them for a jump.
+    pub upsets: f64,
 }
 
 impl Outliers {
     pub fn restore(
         tails: saved::Tails,
         latest: Vec<f64>,
-        streak: u8,
+        upsets: f64,
         dim: usize,
         now: u64,
     ) -> Result<Self> {
         ensure!(latest.len() < JUMP_SHOWS, "too many losses are kept");
-        Ok(Self { tails: Tails::restore(tails, dim, now)?, latest: latest.into(), streak })
+        Ok(Self { tails: Tails::restore(tails, dim, now)?, latest: latest.into(), upsets })
     }
 
     /// Squared residuals up to this count in full.
@@ -48,14 +50,7 @@ impl Outliers {
 
     /// Takes in a loss and, if it is outlying, its offset and its residual.
     #[inline(always)]
-    pub fn note(
-        &mut self,
-        now: u64,
-        loss: f64,
-        is_surprise: bool,
-        outlying: Option<(&[f64], f64)>,
-    ) {
-        self.streak = if is_surprise { self.streak.saturating_add(1) } else { 0 };
+    pub fn note(&mut self, now: u64, loss: f64, outlying: Option<(&[f64], f64)>) {
         if self.latest.len() + 1 == JUMP_SHOWS {
             self.latest.pop_front();
         }
@@ -67,7 +62,8 @@ impl Outliers {
 
     /// Judges a suspect that is old enough. Returns whether it was no jump.
     #[inline(always)]
-    pub fn review(&mut self, now: u64) -> bool {
+    pub fn review(&mut self, now: u64, dim: usize) -> bool {
+        self.upsets *= 1.0 - 1.0 / (UPSET_MEMORY * (dim + 2) as f64);
         if self.tails.oldest_suspect(now).is_none_or(|age| age < JUMP_SHOWS as u64) {
             return false;
         }
@@ -75,12 +71,18 @@ impl Outliers {
         if has_passed {
             self.tails.confirm(&Tuning::default())
         } else {
-            self.tails.dismiss()
+            self.tails.dismiss();
+            self.upsets += 1.0;
         }
         has_passed
     }
 
-    pub fn skew(&self, now: u64) -> Option<Skew> {
-        self.tails.skew_until(now.saturating_sub(JUMP_SHOWS as u64))
+    /// What the tails add to the noise, if they count. They are forgotten once they have stopped.
+    pub fn skew(&mut self, now: u64) -> Option<Skew> {
+        let skew = self.tails.skew()?;
+        if self.tails.silence(now)? as f64 > JUMP_SHOWS as f64 + SILENCE * skew.gap {
+            self.tails = Tails::default();
+        }
+        self.tails.is_lopsided().then_some(skew)
     }
 }

@@ -96,18 +96,19 @@ impl Shape {
         }
         let (state, per_axis) = (&mut self.state, 1.0 / self.terms.dim as f64);
         let (mut slopes, mut curvatures, mut free_slopes) = (0.0, 0.0, 0.0);
+        let unseen = self.beliefs.iter().map(|belief| belief.slope_variance).sum::<f64>();
+        // The first prior may have taken noise for signal. A bowl whose slopes have all been gentle
+        // is not steep, and a curvature too high would keep the probes too small to tell.
+        let steepest = STEEPEST * (state.shown_slope + unseen) + state.shown_curvature;
         for (axis, belief) in self.beliefs.iter_mut().enumerate() {
             slopes += belief.slope.powi(2) - SHOWN * belief.slope_variance;
             curvatures += larger(belief.curvature.powi(2) - SHOWN * belief.curvature_variance, 0.0);
-            // The first prior may have taken noise for signal. A bowl whose slopes have all been
-            // gentle is not steep, and a curvature too high would keep the probes too small to tell.
-            let shown = state.shown_slope + belief.slope_variance;
-            *belief = belief.shrunk(STEEPEST * shown + state.shown_curvature);
+            *belief = belief.shrunk(steepest);
             state.curvatures[axis] = belief.positive(CAUTION);
             state.pressures[axis] = if pressed[axis] { belief.slope } else { 0.0 };
             free_slopes += if pressed[axis] { 0.0 } else { belief.slope.powi(2) };
         }
-        state.shown_slope = larger(state.shown_slope, slopes * per_axis);
+        state.shown_slope = larger(state.shown_slope, slopes);
         state.shown_curvature = curvatures * per_axis;
         state.mean_curvature = state.curvatures.iter().sum::<f64>() * per_axis;
         state.roughness = state.mean_curvature + SLOPE_ROUGHNESS * (free_slopes * per_axis).sqrt();

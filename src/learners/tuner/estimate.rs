@@ -57,7 +57,8 @@ impl Tuner {
         let (centre, dim) = (&self.search.0.centre, self.knobs.len());
         let (mut pressed, mut squares) = (vec![false; dim], vec![0.0; dim]);
         self.search.find_pressed(&self.knobs, model, &mut pressed);
-        let Some(shape) = model.survey(&pressed) else { return vec![2.0; dim] };
+        model.survey(&pressed);
+        let shape = model.shape();
         for (axis, &belief) in shape.beliefs.iter().enumerate() {
             let inwards = pressed[axis].then(|| pressure(&self.knobs[axis], centre[axis], belief));
             let slope = match inwards.flatten() {

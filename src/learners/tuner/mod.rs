@@ -147,14 +147,17 @@ impl Tuner {
     #[inline(never)]
     fn step(&mut self) {
         let Self { knobs, start, search, probes, model: Some(model), .. } = self else { return };
-        let (dim, rarity) = (knobs.len(), model.rarity());
+        let dim = knobs.len();
         let (mut pressed, mut step, mut lead) =
             ([false; MOST_KNOBS], [0.0; MOST_KNOBS], [0.0; MOST_KNOBS]);
         let (step, lead) = (&mut step[..dim], &mut lead[..dim]);
         search.find_pressed(knobs, model, &mut pressed);
-        let Some(shape) = model.survey(&pressed) else { return };
-        probes.size(shape, rarity, knobs, &search.0.centre, &pressed);
-        search.step(shape, &pressed, start, step, lead);
+        model.survey(&pressed);
+        if model.is_lost() {
+            return;
+        }
+        probes.size(model, knobs, &search.0.centre, &pressed);
+        search.step(model.shape(), &pressed, start, step, lead);
         model.recentre(step, lead);
     }
 

@@ -2,13 +2,16 @@
 //!
 //! A probe's cost and what it tells of the slope both grow with its square. So the best size along
 //! an axis is about the deviation of the optimum there, whether that is still or drifting: probing
-//! then costs about as much as not knowing does. On a bound a probe's cost is linear in its size,
-//! so the same amount is spent on fewer and longer ones. So it is between whole numbers.
+//! then costs about as much as not knowing does.
+//!
+//! What it tells of the curvature grows with its fourth power, so a share of that cost goes to a few
+//! long probes. On a bound the cost is linear in the size, so all of it does. An integer that is due
+//! less than a whole step takes one now and then.
 
 use super::search::pressure;
-use crate::checkpoint::saved;
+use crate::checkpoint::saved::{self, Sizes};
 use crate::features::knobs::Knob;
-use crate::filter::quadratic::{Belief, Shape};
+use crate::filter::quadratic::{Belief, QuadraticModel, Shape};
 use crate::math::random::Stream;
 use crate::math::{between, larger, smaller};
 
@@ -17,60 +20,87 @@ const FIRST_SIZE: f64 = 0.14;
 /// While the first losses are all alike, probes grow as the root of their count over this.
 const FLAT_ROUNDS: f64 = 8.0;
 /// A probe's usual size over the deviation of the optimum.
-const SIZE: f64 = 0.8;
+const SIZE: f64 = 0.76;
 /// That deviation is for a curvature that is kept above zero by this share of its own.
-const CAUTION: f64 = 0.53;
-/// The largest usual size, and how it grows with the logarithm of the rarity of events.
-const LARGEST: (f64, f64) = (0.22, 0.086);
+const CAUTION: f64 = 0.55;
+/// The largest usual size with one knob, and how it grows with the logarithm of the rarity of events.
+const LARGEST: (f64, f64) = (0.24, 0.11);
 /// Pairs vary in size by up to e to this power, so that they show the curvature.
-const VARIETY: f64 = 0.62;
+const VARIETY: f64 = 0.64;
+/// Long probes: their share of the cost, the rise that they aim at over the noise, and their
+/// largest usual size.
+const LONG: (f64, f64, f64) = (0.3, 1.3, 0.4);
 /// From a bound: the share of the expected regret that is spent, and the largest usual size.
-const FROM_BOUND: (f64, f64) = (0.63, 0.38);
+const FROM_BOUND: (f64, f64) = (0.58, 0.36);
 
 #[derive(Clone, Debug)]
 pub struct Probes(pub saved::Probes);
 
+fn from_bound(Belief { slope, slope_variance, .. }: Belief, curvature: f64, spacing: f64) -> Sizes {
+    let long =
+        larger(smaller(0.8 * (slope + slope_variance.sqrt()) / curvature, FROM_BOUND.1), spacing);
+    // This falls far more slowly than a Gaussian's tail, so that no bound is left untried.
+    let doubt = slope_variance / (slope_variance + slope * slope);
+    let regret = slope_variance / curvature * doubt * doubt.sqrt();
+    Sizes {
+        usual: 0.0,
+        long,
+        chance: FROM_BOUND.0 * regret / (long * (slope + 0.5 * curvature * long)),
+    }
+}
+
 impl Probes {
     /// The first round plays the centre itself.
     pub fn new(dim: usize) -> Self {
-        let mut probes =
-            Self(saved::Probes { sizes: vec![(0.0, 1.0); dim], offset: vec![0.0; dim], left: 1 });
+        let mut probes = Self(saved::Probes {
+            sizes: vec![Default::default(); dim],
+            offset: vec![0.0; dim],
+            left: 1,
+        });
         probes.size_blindly(0);
         probes
     }
 
     /// Before there is a model, with that many losses seen.
     pub fn size_blindly(&mut self, seen: u64) {
-        let first = FIRST_SIZE / (self.0.sizes.len() as f64).sqrt().sqrt();
-        self.0
-            .sizes
-            .fill((smaller(first * larger(seen as f64 / FLAT_ROUNDS, 1.0).sqrt(), 1.0), 1.0));
+        let growth = larger(seen as f64 / FLAT_ROUNDS, 1.0).sqrt();
+        let usual = smaller(FIRST_SIZE * self.thinning() * growth, 1.0);
+        self.0.sizes.fill(Sizes { usual, ..Sizes::default() });
+    }
+
+    /// More knobs are each moved less.
+    fn thinning(&self) -> f64 {
+        1.0 / (self.0.sizes.len() as f64).sqrt().sqrt()
     }
 
     pub fn size(
         &mut self,
-        shape: &Shape,
-        rarity: f64,
+        model: &QuadraticModel,
         knobs: &[Knob],
         centre: &[f64],
         pressed: &[bool],
     ) {
-        let largest = LARGEST.0 * (1.0 + LARGEST.1 * libm::log(rarity));
-        for (axis, (out, &belief)) in self.0.sizes.iter_mut().zip(&shape.beliefs).enumerate() {
+        let (variance, rarity) = model.noise();
+        let largest = LARGEST.0 * self.thinning() * (1.0 + LARGEST.1 * libm::log(rarity));
+        for (axis, &belief) in model.shape().beliefs.iter().enumerate() {
             let (curvature, knob, position) =
                 (belief.positive(CAUTION), &knobs[axis], centre[axis]);
-            let Some(Belief { slope, slope_variance, .. }) =
-                pressed[axis].then(|| pressure(knob, position, belief)).flatten()
-            else {
-                *out = (smaller(SIZE * belief.slope_variance.sqrt() / curvature, largest), 1.0);
-                continue;
+            self.0.sizes[axis] = match pressed[axis]
+                .then(|| pressure(knob, position, belief))
+                .flatten()
+            {
+                Some(inwards) => from_bound(inwards, curvature, knob.spacing(position, -position)),
+                None => {
+                    let size = smaller(SIZE * belief.slope_variance.sqrt() / curvature, largest);
+                    let long = between(
+                        (2.0 * LONG.1 * variance.sqrt() / curvature).sqrt(),
+                        size,
+                        larger(LONG.2, size),
+                    );
+                    let chance = LONG.0 * (size / long).powi(2);
+                    Sizes { usual: size * ((1.0 - LONG.0) / (1.0 - chance)).sqrt(), long, chance }
+                }
             };
-            let size = smaller((slope + slope_variance.sqrt()) / curvature, FROM_BOUND.1);
-            let size = larger(size, knob.spacing(position, -position));
-            // This falls far more slowly than a Gaussian's tail, so that no bound is left untried.
-            let doubt = slope_variance / (slope_variance + slope * slope);
-            let regret = slope_variance / curvature * doubt * doubt.sqrt();
-            *out = (size, FROM_BOUND.0 * regret / (size * (slope + 0.5 * curvature * size)));
         }
     }
 
@@ -105,10 +135,8 @@ impl Probes {
         // Both random factors have a mean square of about one.
         let common = libm::exp(VARIETY * (2.0 * stream.uniform() - 1.0 - VARIETY / 3.0));
         offset.fill(0.0);
-        for (axis, &(size, chance)) in sizes.iter().enumerate() {
-            if chance < 1.0 && stream.uniform() >= chance {
-                continue;
-            }
+        for (axis, &Sizes { usual, long, chance }) in sizes.iter().enumerate() {
+            let size = if stream.uniform() < chance { long } else { usual };
             let signed = 2.0 * stream.uniform() - 1.0;
             let length = size * common * (0.25_f64.copysign(signed) + 1.35 * signed);
             match shape {

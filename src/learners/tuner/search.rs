@@ -6,11 +6,11 @@ use crate::filter::quadratic::{Belief, QuadraticModel, Shape, interval};
 use crate::math::between;
 
 /// How far along an axis the centre may be from the recent positions, beyond their own spread.
-const REACH: f64 = 0.39;
+const REACH: f64 = 0.4;
 /// How much of the mean of the recent positions is renewed from one step to the next.
-const RENEWAL: f64 = 0.53;
+const RENEWAL: f64 = 0.65;
 /// The precision of a prior that the optimum is near the start. It keeps an idle knob there.
-const HOME: f64 = 0.58;
+const HOME: f64 = 0.82;
 
 #[derive(Clone, Debug)]
 pub struct Search(pub saved::Search);
