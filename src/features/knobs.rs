@@ -1,4 +1,5 @@
-//! Knobs in the user's units, and their *positions* from -1 to 1.
+//! Knobs in the user's units, and their *positions*, which run from -1 to 1. Those of an integer with
+//! few values run less far, so that its next value is always near enough for a local model.
 
 use serde::Deserialize;
 
@@ -9,6 +10,8 @@ use crate::math::{between, larger};
 /// Whole numbers stay exact, also after a trip through their logarithms.
 const LARGEST_INTEGER: f64 = 1e12;
 const LARGEST: f64 = 1e50;
+/// The most that the positions of two neighbouring whole numbers differ.
+const WIDEST_SPACING: f64 = 0.25;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,9 +31,11 @@ pub struct Knob {
     pub integer: bool,
     pub log: bool,
     pub start: f64,
-    /// The middle of the range and half its length, on the knob's own scale.
+    /// The position of `high`. That of `low` is its negative.
+    pub end: f64,
+    /// On the knob's own scale: the middle of the range, and the length of one unit of position.
     middle: f64,
-    half: f64,
+    unit: f64,
 }
 
 impl Knob {
@@ -60,7 +65,11 @@ impl Knob {
         );
         let [from, to] = [low, high].map(|end| if log { libm::log(end) } else { end });
         let (middle, half) = (from.midpoint(to), (to - from) / 2.0);
-        let mut knob = Self { name, low, high, integer, log, start: low, middle, half };
+        let first_step = if log { libm::log1p(1.0 / low) } else { 1.0 };
+        let unit =
+            larger(half, if integer { first_step / WIDEST_SPACING } else { f64::MIN_POSITIVE });
+        let mut knob =
+            Self { name, low, high, integer, log, start: low, end: half / unit, middle, unit };
         knob.start = start.unwrap_or(knob.value(0.0));
         Ok(knob)
     }
@@ -69,20 +78,19 @@ impl Knob {
     pub fn position(&self, value: f64) -> f64 {
         let scaled = if self.log { libm::log(value) } else { value };
         match value {
-            _ if self.half == 0.0 => 0.0,
-            _ if value <= self.low => -1.0,
-            _ if value >= self.high => 1.0,
-            _ => between((scaled - self.middle) / self.half, -1.0, 1.0),
+            _ if value <= self.low => -self.end,
+            _ if value >= self.high => self.end,
+            _ => between((scaled - self.middle) / self.unit, -self.end, self.end),
         }
     }
 
     /// The value at a position, whole or not. The ends are exact.
     #[inline(always)]
     fn unrounded(&self, position: f64) -> f64 {
-        let scaled = self.middle + self.half * position;
+        let scaled = self.middle + self.unit * position;
         match position {
-            ..=-1.0 => self.low,
-            1.0.. => self.high,
+            _ if position <= -self.end => self.low,
+            _ if position >= self.end => self.high,
             _ => between(if self.log { libm::exp(scaled) } else { scaled }, self.low, self.high),
         }
     }
@@ -97,20 +105,21 @@ impl Knob {
     /// How far from a position the next whole number is, in that direction. Otherwise zero.
     #[inline(always)]
     pub fn spacing(&self, position: f64, direction: f64) -> f64 {
-        match (self.integer && self.half > 0.0, self.log) {
+        match (self.integer, self.log) {
             (false, _) => 0.0,
-            (true, false) => 1.0 / self.half,
+            (true, false) => 1.0 / self.unit,
             (true, true) => {
                 let value = self.unrounded(position);
-                libm::log(larger(value + direction.signum(), 0.5) / value).abs() / self.half
+                libm::log(larger(value + direction.signum(), 0.5) / value).abs() / self.unit
             }
         }
     }
 
-    /// The least and the most that it may be after `value`, if its position may move that far. An
+    /// The least and the most that it may be after `value`, if it may move that share of its range. An
     /// integer may always move by one.
-    pub fn reach(&self, value: f64, distance: f64) -> (f64, f64) {
-        let position = self.position(value);
+    pub fn reach(&self, value: f64, share: f64) -> (f64, f64) {
+        // A hair less, so that no rounding can pass the limit.
+        let (position, distance) = (self.position(value), (2.0 - 1e-8) * share * self.end);
         let (least, most) =
             (self.unrounded(position - distance), self.unrounded(position + distance));
         match self.integer {

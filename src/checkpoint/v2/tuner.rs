@@ -1,4 +1,4 @@
-//! The saved types of a tuner. Positions run from -1 to 1, and an array of eight has one number for
+//! The saved types of a tuner. Positions lie between -1 and 1, and an array of eight has one number for
 //! each filter. Times are counts of losses learned.
 
 use serde::{Deserialize, Serialize};
@@ -31,8 +31,9 @@ saved! {
     }
 
     pub struct Search {
-        /// The best guess.
+        /// The best guess if every knob were continuous, and the best guess.
         pub centre: Vec<f64>,
+        pub best: Vec<f64>,
         /// The mean of the recent positions learned from, and their mean squared distance from it.
         pub recent: Vec<f64>,
         pub spread: f64,
@@ -41,7 +42,7 @@ saved! {
     pub struct Probes {
         /// Along each axis.
         pub sizes: Vec<Sizes>,
-        /// The current pair is the centre plus and minus this.
+        /// The current pair is the best guess plus and minus this.
         pub offset: Vec<f64>,
         /// How many of the two are still to be played.
         pub left: u8,
@@ -91,6 +92,8 @@ saved! {
         /// curvature's now.
         pub shown_slope: f64,
         pub shown_curvature: f64,
+        /// Whether the noise has fallen steeply since the axes were found.
+        pub is_stale: bool,
     }
 
     #[derive(Default)]

@@ -148,7 +148,9 @@ impl Filters {
     /// Multiplies every covariance.
     #[cold]
     pub fn narrow(&mut self, factor: f64) {
-        flat_mut(&mut self.covariance).iter_mut().for_each(|entry| *entry *= factor);
+        if factor < 1.0 {
+            flat_mut(&mut self.covariance).iter_mut().for_each(|entry| *entry *= factor);
+        }
     }
 
     pub fn copy(&mut self, to: usize, from: usize) {

@@ -94,7 +94,7 @@ impl QuadraticModel {
             Some(_) => (RARE_SIGNAL * square / rarity, square),
             None => (square, FIRST_NOISE * square),
         };
-        let slope = FIRST_SLOPE * (signal / larger(spread, 1e-4)).sqrt();
+        let slope = FIRST_SLOPE * (signal / larger(spread, 0.25 * USUAL_SPREAD)).sqrt();
         let mut model = Self {
             origin,
             unit,
@@ -218,6 +218,7 @@ impl QuadraticModel {
             self.noise.learn(residual * residual / variance, noise / variance, floor * floor)
         {
             self.filters.narrow(factor);
+            self.shape.state.is_stale = true;
         }
     }
 
@@ -269,7 +270,7 @@ impl QuadraticModel {
     pub fn survey(&mut self, pressed: &[bool]) {
         let rounds = (self.time - self.moved) as f64;
         self.changes.drift(&mut self.filters, &self.shape, self.noise.0.variance, rounds);
-        self.shape.survey(&self.filters, &self.changes.0.weights, pressed);
+        self.shape.survey(&mut self.filters, &self.changes.0.weights, pressed);
     }
 
     /// After a survey, moves the centre by `step`. It is then `lead` from the recent positions.

@@ -42,8 +42,8 @@ impl Noise {
     }
 
     /// A step of Fisher scoring. `distance` is a squared residual over its variance, and `share` is
-    /// the part of that variance that was noise. If the residuals have been too small even for the
-    /// rest of it, this returns the factor by which the rest must fall.
+    /// the part of that variance that was noise. After a steep fall, this returns the factor by
+    /// which the rest of it must fall too.
     #[inline(always)]
     pub fn learn(&mut self, distance: f64, share: f64, floor: f64) -> Option<f64> {
         let (rarity, saved::Noise { variance, count, recent, kurtosis, .. }) =
@@ -61,7 +61,7 @@ impl Noise {
             *count = smaller(*count, 2.0 * short);
         }
         *variance = larger(*variance * fall, floor);
-        (fall < 1.0 - share).then(|| fall / (1.0 - share))
+        (fall < 1.0).then(|| fall / larger(1.0 - share, fall))
     }
 }
 

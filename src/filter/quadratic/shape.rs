@@ -78,6 +78,16 @@ impl Shape {
         self.axis(axis).fold(0.0, |sum, (knob, share)| sum + share * vector[knob])
     }
 
+    /// How far the best value of one knob moves, when another is moved by one and held there.
+    pub fn follows(&self, knob: usize, held: usize) -> f64 {
+        let each = self.state.axes.chunks_exact(self.terms.dim).zip(&self.state.curvatures);
+        let (between, own) = each.fold((0.0, 1e-300), |sums, (axis, curvature)| {
+            let share = axis[held] / curvature;
+            (sums.0 + share * axis[knob], sums.1 + share * axis[held])
+        });
+        between / own
+    }
+
     /// A squared length in which each axis counts by its curvature, so that idle knobs do not.
     pub fn square(&self, vector: &[f64]) -> f64 {
         let each = self.state.curvatures.iter().enumerate();
@@ -86,13 +96,16 @@ impl Shape {
     }
 
     /// Finds the axes and the beliefs along them. A knob pressed on its bound is an axis by itself.
-    pub fn survey(&mut self, filters: &Filters, weights: &[f64; LANES], pressed: &[bool]) {
+    pub fn survey(&mut self, filters: &mut Filters, weights: &[f64; LANES], pressed: &[bool]) {
         if self.terms.is_coupled() {
             self.survey_coupled(filters, weights, pressed);
         } else {
             for (knob, belief) in self.beliefs.iter_mut().enumerate() {
                 *belief = along_knob(filters, weights, knob);
             }
+        }
+        if std::mem::take(&mut self.state.is_stale) {
+            self.doubt_curvatures(filters);
         }
         let (state, per_axis) = (&mut self.state, 1.0 / self.terms.dim as f64);
         let (mut slopes, mut curvatures, mut free_slopes) = (0.0, 0.0, 0.0);
@@ -112,6 +125,28 @@ impl Shape {
         state.shown_curvature = curvatures * per_axis;
         state.mean_curvature = state.curvatures.iter().sum::<f64>() * per_axis;
         state.roughness = state.mean_curvature + SLOPE_ROUGHNESS * (free_slopes * per_axis).sqrt();
+    }
+
+    /// With less noise the probes are shorter, and the curvature that longer ones showed may not
+    /// hold. Unless it is doubted, one far too high would keep them too short ever to show that.
+    #[cold]
+    fn doubt_curvatures(&mut self, filters: &mut Filters) {
+        for axis in 0..self.terms.dim {
+            let Belief { curvature, curvature_variance, .. } = self.beliefs[axis];
+            let added = larger((STALE_DOUBT * curvature).powi(2) - curvature_variance, 0.0);
+            self.beliefs[axis].curvature_variance += added;
+            let pairs =
+                self.axis(axis).flat_map(|row| self.axis(axis).map(move |column| (row, column)));
+            let shares: Vec<_> = pairs
+                .filter(|(row, column)| column.0 <= row.0)
+                .map(|(row, column)| (self.terms.curvature(row.0, column.0), row.1 * column.1))
+                .collect();
+            for (place, &(row, own)) in shares.iter().enumerate() {
+                for &(column, other) in &shares[..=place] {
+                    filters.widen(row, column, &Lanes([added; LANES]), own * other);
+                }
+            }
+        }
     }
 
     fn survey_coupled(&mut self, filters: &Filters, weights: &[f64; LANES], pressed: &[bool]) {

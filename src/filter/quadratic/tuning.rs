@@ -36,7 +36,7 @@ pub const COUPLING_CHANGE: f64 = 0.47;
 /// The variance of the loss's cubic part, over the squared roughness times the distance to the sixth.
 pub const CUBIC: f64 = 0.0038;
 /// The variance of the curvature's change over the squared roughness, for a move of unit length.
-pub const FORGETTING: f64 = 0.075;
+pub const FORGETTING: f64 = 0.04;
 /// How much more a move counts when it carries on from those before.
 pub const STEADY_FORGETTING: f64 = 0.24;
 /// How much of that change reaches the slope.
@@ -103,6 +103,8 @@ pub const RECENT_NOISE: f64 = 18.0;
 pub const NOISE_CHANGE: f64 = 4.2;
 /// After a fall the recent mean is raised only this much, so that a steep one goes on quickly.
 pub const RECENT_AFTER_FALL: f64 = 1.3;
+/// After a fall, a curvature's deviation is at least this share of it.
+pub const STALE_DOUBT: f64 = 0.5;
 /// The least deviation of the noise, over the roughness. It keeps covariances clear of rounding.
 pub const LEAST_NOISE: f64 = 3e-6;
 /// The longest gap between rare events that is allowed for.

@@ -3,24 +3,20 @@
 use super::Tuner;
 use super::search::pressure;
 use crate::capabilities::Fact;
-use crate::filter::quadratic::{Belief, QuadraticModel};
+use crate::checkpoint::saved;
+use crate::filter::quadratic::QuadraticModel;
 use crate::math::{between, larger};
 
 const NORMAL_975: f64 = 1.959_963_984_540_054;
-/// A knob matters if its curvature, or its slope, is this many deviations from zero.
-const CLEAR: (f64, f64) = (2.0, 3.5);
-
-/// The distance to the optimum is a slope over a curvature, so its tails come from low curvatures.
-fn low_curvature(belief: Belief) -> f64 {
-    Belief { curvature: belief.curvature - belief.curvature_variance.sqrt(), ..belief }
-        .positive(0.5)
-}
+/// A knob matters if its curvature, or its slope, is this many deviations from zero. The bar is high
+/// since probes shrink when a curvature seems to show, which keeps it as it seems.
+const CLEAR: (f64, f64) = (3.0, 3.5);
 
 impl Tuner {
     /// For each knob the ends of an interval, and whether it matters. Then the outcome that is
     /// expected at the best guess, and the deviation of the noise.
     pub(super) fn estimate(&self) -> Fact {
-        let (centre, dim) = (&self.search.0.centre, self.knobs.len());
+        let (saved::Search { centre, best, .. }, dim) = (&self.search.0, self.knobs.len());
         let (mut radii, mut matters, mut outcome) = (vec![2.0; dim], vec![0.0; dim], [None; 2]);
         if let Some(mut model) = self.model.clone() {
             radii = self.radii(&mut model);
@@ -31,15 +27,14 @@ impl Tuner {
                         || belief.slope.abs() > CLEAR.1 * belief.slope_variance.sqrt(),
                 );
             }
-            let each = self.knobs.iter().zip(centre);
             let offset: Vec<_> =
-                each.map(|(knob, &own)| knob.position(knob.value(own)) - own).collect();
+                best.iter().zip(centre).map(|(best, centre)| best - centre).collect();
             let (loss, noise) = model.expected(&offset);
             outcome = [self.signed(loss), noise]
                 .map(|value| Some(value).filter(|value| value.is_finite()));
         }
         let ends = |side: f64| {
-            let each = centre.iter().zip(&radii).enumerate();
+            let each = best.iter().zip(&radii).enumerate();
             Fact::Vector(
                 each.map(|(index, (own, radius))| self.value(index, own + side * radius)).collect(),
             )
@@ -65,9 +60,9 @@ impl Tuner {
                 Some(inwards) => {
                     larger(NORMAL_975 * inwards.slope_variance.sqrt() - inwards.slope, 0.0)
                 }
-                None => NORMAL_975 * belief.slope_variance.sqrt() + belief.slope.abs(),
+                None => NORMAL_975 * belief.slope_variance.sqrt(),
             };
-            let radius = slope / low_curvature(belief);
+            let radius = slope / shape.state.curvatures[axis];
             shape.axis(axis).for_each(|(knob, share)| squares[knob] += (share * radius).powi(2));
         }
         squares.into_iter().map(|square| between(square.sqrt(), 0.0, 2.0)).collect()

@@ -93,10 +93,10 @@ impl Tuner {
         let fresh = Self::of(knobs, is_named, max_step, maximize, Stream::restore(&saved.stream))?;
         let dim = fresh.knobs.len();
         ensure!(
-            [&last, &search.centre, &search.recent, &probes.offset].map(Vec::len) == [dim; 4]
+            [&last, &search.centre, &search.best, &search.recent, &probes.offset].map(Vec::len)
+                == [dim; 5]
                 && probes.sizes.len() == dim
                 && probes.left <= 2
-                && search.centre.iter().all(|position| position.abs() <= 1.0)
                 && fresh.knobs.iter().zip(&last).all(|(knob, &value)| knob.can_be(value)),
             "the tuner is out of range"
         );
@@ -157,7 +157,7 @@ impl Tuner {
             return;
         }
         probes.size(model, knobs, &search.0.centre, &pressed);
-        search.step(model.shape(), &pressed, start, step, lead);
+        search.step(model.shape(), knobs, &pressed, start, step, lead);
         model.recentre(step, lead);
     }
 
@@ -185,15 +185,14 @@ impl Learner for Tuner {
 
     fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
         let (shape, play) = (self.model.as_ref().map(QuadraticModel::shape), flat_mut(play));
-        let side = self.probes.next(&mut self.stream, shape, &self.knobs, &self.search.0.centre);
+        let side = self.probes.next(&mut self.stream, shape, &self.knobs, &self.search.0.best);
         let mut has_arrived = true;
-        for (index, (centre, offset)) in
-            self.search.0.centre.iter().zip(&self.probes.0.offset).enumerate()
+        for (index, (best, offset)) in
+            self.search.0.best.iter().zip(&self.probes.0.offset).enumerate()
         {
-            let target = self.value(index, centre + side * offset);
+            let target = self.value(index, best + side * offset);
             play[index] = self.max_step.map_or(target, |share| {
-                // A hair less, so that no rounding can pass the limit.
-                let (least, most) = self.knobs[index].reach(self.last[index], (2.0 - 1e-8) * share);
+                let (least, most) = self.knobs[index].reach(self.last[index], share);
                 between(target, least, most)
             });
             has_arrived &= play[index] == target;
@@ -214,7 +213,7 @@ impl Learner for Tuner {
     }
 
     fn mean(&self, out: &mut [Lanes]) -> Result<()> {
-        for (index, &position) in self.search.0.centre.iter().enumerate() {
+        for (index, &position) in self.search.0.best.iter().enumerate() {
             flat_mut(out)[index] = self.value(index, position);
         }
         Ok(())

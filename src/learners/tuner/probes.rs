@@ -1,4 +1,4 @@
-//! Where to play about the centre: in opposite pairs, which cancel the baseline.
+//! Where to play about the best guess: in opposite pairs, which cancel the baseline.
 //!
 //! A probe's cost and what it tells of the slope both grow with its square. So the best size along
 //! an axis is about the deviation of the optimum there, whether that is still or drifting: probing
@@ -8,7 +8,7 @@
 //! long probes. On a bound the cost is linear in the size, so all of it does. An integer that is due
 //! less than a whole step takes one now and then.
 
-use super::search::pressure;
+use super::search::{carry, pressure};
 use crate::checkpoint::saved::{self, Sizes};
 use crate::features::knobs::Knob;
 use crate::filter::quadratic::{Belief, QuadraticModel, Shape};
@@ -111,10 +111,10 @@ impl Probes {
         stream: &mut Stream,
         shape: Option<&Shape>,
         knobs: &[Knob],
-        centre: &[f64],
+        best: &[f64],
     ) -> f64 {
         if self.0.left == 0 {
-            self.draw_pair(stream, shape, knobs, centre);
+            self.draw_pair(stream, shape, knobs, best);
         }
         if self.0.left == 2 { 1.0 } else { -1.0 }
     }
@@ -129,7 +129,7 @@ impl Probes {
         stream: &mut Stream,
         shape: Option<&Shape>,
         knobs: &[Knob],
-        centre: &[f64],
+        best: &[f64],
     ) {
         let saved::Probes { sizes, offset, left } = &mut self.0;
         // Both random factors have a mean square of about one.
@@ -146,14 +146,14 @@ impl Probes {
                 None => offset[axis] = length,
             }
         }
-        for ((offset, knob), &position) in offset.iter_mut().zip(knobs).zip(centre) {
+        for (index, (knob, &position)) in knobs.iter().zip(best).enumerate() {
             // Of the two directions, one that is not blocked by a bound.
-            let spacing = knob.spacing(position, if position < 0.0 { 1.0 } else { -1.0 });
-            if offset.abs() < spacing {
-                let is_taken = stream.uniform() * spacing * spacing < *offset * *offset;
-                *offset = if is_taken { spacing.copysign(*offset) } else { 0.0 };
+            let (own, spacing) = (offset[index], knob.spacing(position, -position));
+            if own.abs() < spacing {
+                let is_taken = stream.uniform() * spacing * spacing < own * own;
+                let step = if is_taken { spacing.copysign(own) } else { 0.0 };
+                carry(shape, knobs, index, step - own, offset);
             }
-            *offset = between(*offset, -2.0, 2.0);
         }
         *left = 2;
     }
