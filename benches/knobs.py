@@ -25,7 +25,9 @@ def play(tuner, problem):
     for t, (target, row) in enumerate(zip(best, luck, strict=True)):
         played[t] = x = tuner.act()
         tuner.update(observed(expected(x, target, stretch), x, row))
-    return float(np.sum(expected(played, best, stretch) - expected(best.clip(-1, 1), best, stretch)))
+    return float(
+        np.sum(expected(played, best, stretch) - expected(best.clip(-1, 1), best, stretch))
+    )
 
 
 def offset(x, best, stretch):
@@ -68,16 +70,24 @@ def jumping(rng, horizon, dim, count, reach=0.7):
 
 
 def walking(rng, horizon, dim, step):
-    return 0.7 * np.sin(rng.uniform(0, 6.3, dim) + np.cumsum(rng.normal(0, step, (horizon, dim)), 0))
+    return 0.7 * np.sin(
+        rng.uniform(0, 6.3, dim) + np.cumsum(rng.normal(0, step, (horizon, dim)), 0)
+    )
 
 
 def rotated(rng, dim, condition):
-    return 2 * np.geomspace(1, condition**-0.5, dim)[:, None] * np.linalg.qr(rng.normal(size=(dim, dim)))[0]
+    return (
+        2
+        * np.geomspace(1, condition**-0.5, dim)[:, None]
+        * np.linalg.qr(rng.normal(size=(dim, dim)))[0]
+    )
 
 
 def make(rng, best, noise, baseline=3.0, stretch=None, expected=bowl, observed=added):
     luck = np.c_[np.broadcast_to(baseline, len(best)), rng.normal(0, noise, len(best))]
-    return Knobs(best, np.eye(best.shape[1]) if stretch is None else stretch, luck, expected, observed)
+    return Knobs(
+        best, np.eye(best.shape[1]) if stretch is None else stretch, luck, expected, observed
+    )
 
 
 T = 20_000

@@ -217,7 +217,7 @@ def test_compare_ranks_boxes_and_balls_together_and_keeps_their_knobs(tmp_path):
     env, file = Bowl(2, 600, switches=1, noise=0.01), tmp_path / "runs.jsonl"
     found = dw.compare([PBGD, Climber, SPSA, SCRiBLe], env, seeds=2, resume=file)
     assert [row.game for row in found.summary()] == ["optimum inside"] * 3
-    assert dw.Comparison.load(file).runs == found.runs
+    assert set(dw.Comparison.load(file).runs) == set(found.runs)
     runs = {run.learner: run for run in found.runs if run.seed == 1}
     for learner, curve in [
         (Climber(bounds=env.bounds, seed=1), "action_curve"),

@@ -40,3 +40,8 @@ def finite_array(name: str, value: object, *dimensions: int) -> Floats:
     if not (np.abs(array) <= 1e150).all():
         raise ValueError(f"{name} must be finite, and at most 1e150 in size")
     return array
+
+
+def as_vector(action: Any) -> Floats:
+    """A copy of an action, which may be a number or a dict of named knobs."""
+    return np.array(list(action.values()) if isinstance(action, dict) else action, float, ndmin=1)

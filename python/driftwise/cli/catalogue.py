@@ -7,6 +7,7 @@ from typing import Any
 from driftwise import baselines, envs
 from driftwise.learners.recipes import ParameterFreeBandit
 from driftwise.learners.tracker import Tracker
+from driftwise.learners.tuner import Tuner
 
 
 def _tracker(dim: int, horizon: int, *, lipschitz: float = 1.0, seed: int | None = None) -> Tracker:
@@ -62,6 +63,7 @@ ENVS: dict[str, Callable[..., envs.Environment]] = {
 
 # Only `compare` offers these, and only by name, since the rest are for linear losses.
 BOWL_LEARNERS: dict[str, Callable[..., Any]] = {
+    "tuner": Tuner,
     "spsa": baselines.SPSA,
     "spsa-constant": partial(baselines.SPSA, decay=False),
 }

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from driftwise._arrays import Floats, finite_array
+from driftwise._arrays import Floats, as_vector, finite_array
 from driftwise._core import whole_number
 from driftwise._text import number
 from driftwise.learners.base import LinearLoss
@@ -61,8 +61,8 @@ class Answerer:
         self.gives_vectors: bool | None = None
 
     def __call__(self, round_: int, action: Any) -> tuple[Any, ...]:
-        best = self._comparator_at(round_, action)
-        played = np.array(action, ndmin=1)  # The function may write to its argument.
+        played = as_vector(action)  # The function may write to its argument.
+        best = self._comparator_at(round_, played)
         value = self._losses(round_, action)
         is_vector = not isinstance(value, float | tuple) and np.ndim(value) > 0
         if self.gives_vectors is None:
@@ -80,7 +80,10 @@ class Answerer:
             )
         if best is None:
             return loss, feedback, None, 0.0
-        again = self._losses(round_, best.copy() if np.ndim(action) else best.item())
+        theirs = best.copy() if np.ndim(action) or isinstance(action, dict) else best.item()
+        if isinstance(action, dict):
+            theirs = dict(zip(action, theirs.tolist(), strict=True))
+        again = self._losses(round_, theirs)
         return loss, feedback, best, self._split(round_, again)[0]
 
     def _comparator_at(self, round_: int, action: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from driftwise._arrays import Floats
+from driftwise._arrays import Floats, as_vector
 from driftwise.experiments import _chooser_checks
 from driftwise.experiments._expect import Make, expect, expect_refusal
 from driftwise.experiments.simulation import simulate
@@ -60,7 +60,7 @@ def _is_chooser(make: Make) -> bool:
 
 
 def _action(learner: Any) -> Floats:
-    return np.array(learner.act(), dtype=float, ndmin=1)
+    return as_vector(learner.act())
 
 
 def _tell(learner: Any, vector: Floats, action: Floats) -> None:
@@ -118,6 +118,8 @@ def _act_repeats_a_new_copy_of_the_pending_action(make: Make) -> None:
         before, handed_out = _action(learner), learner.act()
         if isinstance(handed_out, np.ndarray):
             handed_out += 1
+        elif isinstance(handed_out, dict):
+            handed_out.clear()
         expect(np.array_equal(_action(learner), before), "the action changed")
 
     _expect_no_effect(make, scribble)
@@ -139,9 +141,9 @@ def _bad_feedback_is_refused_and_changes_nothing(make: Make) -> None:
         sizes = [np.nan, np.inf]
         if lipschitz := getattr(learner, "lipschitz", None):
             sizes.append(2 * lipschitz * (1 + float(np.linalg.norm(action))))
-        as_vector = kind == "gradient" and np.ndim(learner.act())
+        is_vector = kind == "gradient" and np.ndim(learner.act())
         for size in sizes:
-            expect_refusal(learner.update, np.full(action.size, size) if as_vector else size)
+            expect_refusal(learner.update, np.full(action.size, size) if is_vector else size)
         expect_refusal(learner.update, np.zeros(action.size + 1))
 
     _expect_no_effect(make, offer)
@@ -151,7 +153,7 @@ def _mean_changes_nothing(make: Make) -> None:
     def look(learner: Any) -> None:
         mean = learner.mean()
         expect(np.shape(mean) == np.shape(learner.act()), "the mean is not shaped as an action")
-        expect(np.isfinite(mean).all(), "the mean is not finite")
+        expect(np.isfinite(as_vector(mean)).all(), "the mean is not finite")
 
     if hasattr(make(), "mean"):
         _expect_no_effect(make, look)

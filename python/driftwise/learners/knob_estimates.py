@@ -62,6 +62,8 @@ class KnobEstimates(Mapping[Any, KnobEstimate]):
         rows = [("knob", "best", "95% low", "95% high", "matters")]
         for name, (best, (low, high), matters) in self.items():
             values = (best, low, high)
-            cells = map(str, values) if isinstance(best, int) else numbers_to_within(values, high - low)
+            cells = (
+                map(str, values) if isinstance(best, int) else numbers_to_within(values, high - low)
+            )
             rows.append((str(name), *cells, "yes" if matters else "not seen"))
         return table(rows, left=1)

@@ -57,7 +57,7 @@ def describe(knobs: Any, bounds: Any, start: Any) -> dict[str, dict[str, Any]]:
 
 
 def as_rows(settings: Any, names: Sequence[str]) -> Any:
-    """One setting or many, with their values in the order of `names`. Other columns are left out."""
+    """One setting or many, with their values in the order of `names`. Other columns are dropped."""
     if hasattr(settings, "keys") or hasattr(settings, "columns"):
         if missing := [name for name in names if name not in settings]:
             raise ValueError(f"the setting has no value for knob {missing[0]}")

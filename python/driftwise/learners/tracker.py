@@ -48,7 +48,8 @@ class Tracker(Learner[Floats]):
     It weighs Kalman filters that expect the loss vector to stay, jump, reverse or drift, and
     explores as much as it expects to pay off. It needs no horizon and no loss scale, and minimises
     the mean of losses that may be skewed, tied or late. It has no worst-case regret bound. Its
-    model is linear, so it plays on the edge of the set and never finds an optimum inside it.
+    model is linear, so it plays on the edge of the set and never finds an optimum inside it:
+    `Tuner` does.
 
     Args:
         dim: The length of an action, up to 100,000.

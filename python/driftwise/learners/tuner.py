@@ -63,7 +63,9 @@ class Tuner(Learner[Any]):
     ) -> None:
         settings = {"self": self, "max_step": max_step, "maximize": maximize, "seed": seed}
         described = describe(knobs, bounds, start)
-        self._build("Tuner", settings | {"knobs": described, "is_named": isinstance(knobs, Mapping)})
+        self._build(
+            "Tuner", settings | {"knobs": described, "is_named": isinstance(knobs, Mapping)}
+        )
 
     @property
     def knobs(self) -> dict[str, Knob] | list[Knob]:

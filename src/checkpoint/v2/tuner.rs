@@ -16,6 +16,9 @@ saved! {
         pub last: Vec<f64>,
         pub search: Search,
         pub probes: Probes,
+        pub refuge: Option<Refuge>,
+        /// How often it has gone back to a refuge. Each play notes this.
+        pub returns: f64,
         /// The first losses, each with its offset from the centre, and how many there have been.
         pub first: (Vec<(Vec<f64>, f64)>, u64),
         pub model: Option<QuadraticModel>,
@@ -37,15 +40,32 @@ saved! {
         /// The mean of the recent positions learned from, and their mean squared distance from it.
         pub recent: Vec<f64>,
         pub spread: f64,
+        /// How far along an axis the model is trusted.
+        pub radius: f64,
+    }
+
+    pub struct Refuge {
+        pub position: Vec<f64>,
+        /// A loss below this is low.
+        pub bar: f64,
+        /// The radius to keep within, if the next loss is low.
+        pub radius: Option<f64>,
+        /// The high losses in a row, and the low ones since the last setback.
+        pub high: u64,
+        pub low: u64,
     }
 
     pub struct Probes {
         /// Along each axis.
         pub sizes: Vec<Sizes>,
+        /// The least chance that a pair leaves a bound or a whole number.
+        pub least_chance: f64,
         /// The current pair is the best guess plus and minus this.
         pub offset: Vec<f64>,
         /// How many of the two are still to be played.
         pub left: u8,
+        /// A position to play before them.
+        pub inserted: Option<Vec<f64>>,
     }
 
     #[derive(Copy, Default)]

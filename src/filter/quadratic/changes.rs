@@ -168,6 +168,11 @@ impl Changes {
         }
     }
 
+    pub fn has_jumped_since(&self, time: f64) -> bool {
+        let leader = self.leader();
+        leader >= LASTING && self.0.born[leader] > time
+    }
+
     fn leader(&self) -> usize {
         let weights = &self.0.weights;
         (1..LANES).fold(0, |best, lane| if weights[lane] > weights[best] { lane } else { best })

@@ -155,15 +155,20 @@ impl QuadraticModel {
         between((loss - self.origin) / self.unit, -LARGEST_LOSS, LARGEST_LOSS)
     }
 
-    /// Learns from the loss at that offset from the centre.
-    pub fn learn(&mut self, offset: &[f64], loss: f64) {
+    /// Learns from the loss at that offset from the centre. If it was far worse than expected, it
+    /// returns by how much.
+    pub fn learn(&mut self, offset: &[f64], loss: f64) -> Option<f64> {
         let (loss, mut forecast) = (self.scaled(loss), self.forecast(offset));
         let (residual, dim) = (loss - forecast.mean, offset.len());
         let is_beyond = |square: f64| residual * residual > larger(square, self.outliers.limit());
         let is_surprise = is_beyond(SURPRISE * forecast.variance);
+        let is_setback = residual > 0.0 && is_beyond(SETBACK * forecast.variance);
         let reach = (self.shape.state.roughness * dim as f64).powi(2) + forecast.variance;
         let is_absurd = is_beyond(ABSURD * reach);
         let is_outlying = residual * residual > OUTLYING * forecast.variance;
+        if is_absurd {
+            self.outliers.note_absurd(loss, residual);
+        }
         self.outliers.note(self.time, loss, is_outlying.then_some((offset, residual)));
         if is_surprise && !is_absurd {
             self.changes.surprise(&mut self.filters, &self.shape, residual, self.time as f64);
@@ -179,10 +184,13 @@ impl QuadraticModel {
             self.update(loss, forecast);
         }
         self.time += 1;
-        let has_new_outlier = self.outliers.review(self.time, dim);
+        let has_jumped =
+            || self.changes.has_jumped_since(self.time as f64 - SETTLING * (dim + 2) as f64);
+        let has_new_outlier = self.outliers.review(self.time, dim, has_jumped);
         if has_new_outlier || self.time.is_multiple_of(TAIL_REVIEW) {
             self.allow_for_tails(has_new_outlier);
         }
+        is_setback.then_some(residual * self.unit)
     }
 
     fn forecast(&mut self, offset: &[f64]) -> Forecast {
@@ -273,7 +281,7 @@ impl QuadraticModel {
         self.shape.survey(&mut self.filters, &self.changes.0.weights, pressed);
     }
 
-    /// After a survey, moves the centre by `step`. It is then `lead` from the recent positions.
+    /// Moves the centre by `step`. It is then `lead` from the recent positions.
     pub fn recentre(&mut self, step: &[f64], lead: &[f64]) {
         let (Self { filters, shape, .. }, all) = (&mut *self, |factor| Lanes([factor; LANES]));
         filters.recentre(step);
@@ -291,6 +299,11 @@ impl QuadraticModel {
         shape.widen_slopes(filters, &all(change / mean_curvature), |axis| curvatures[axis]);
         self.changes.review(&mut self.filters, &self.shape, &self.noise, self.time as f64);
         (self.moved, self.due) = (self.time, self.time + interval(step.len()));
+    }
+
+    /// The losses that it has seen.
+    pub fn age(&self) -> u64 {
+        self.time
     }
 
     pub fn shape(&self) -> &Shape {

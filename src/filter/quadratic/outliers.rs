@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use super::tuning::{SILENCE, UPSET_MEMORY};
+use super::tuning::{MOST_UPSETS, SILENCE, UPSET_MEMORY};
 use crate::checkpoint::saved;
 use crate::error::{Result, ensure};
 use crate::filter::Tuning;
@@ -60,21 +60,31 @@ impl Outliers {
         }
     }
 
-    /// Judges a suspect that is old enough. Returns whether it was no jump.
+    /// Before [`Self::note`]. Nothing is learned from absurd losses, so three alike in a row are
+    /// enough to start again.
+    #[cold]
+    pub fn note_absurd(&mut self, loss: f64, residual: f64) {
+        if self.latest.back().is_some_and(|last| (last - loss).abs() < 0.5 * residual.abs()) {
+            self.upsets += 0.6 * MOST_UPSETS;
+        }
+    }
+
+    /// Judges a suspect that is old enough, and returns whether it was noise. Soon after a jump it
+    /// is more likely the model's own error, so it is not taken for noise if the model `has_jumped`.
     #[inline(always)]
-    pub fn review(&mut self, now: u64, dim: usize) -> bool {
+    pub fn review(&mut self, now: u64, dim: usize, has_jumped: impl FnOnce() -> bool) -> bool {
         self.upsets *= 1.0 - 1.0 / (UPSET_MEMORY * (dim + 2) as f64);
         if self.tails.oldest_suspect(now).is_none_or(|age| age < JUMP_SHOWS as u64) {
             return false;
         }
         let has_passed = self.tails.has_passed(self.latest.iter().map(|&loss| (&[][..], loss)));
-        if has_passed {
-            self.tails.confirm(&Tuning::default())
-        } else {
-            self.tails.dismiss();
-            self.upsets += 1.0;
+        self.upsets += f64::from(!has_passed);
+        let is_noise = has_passed && !has_jumped();
+        match is_noise {
+            true => self.tails.confirm(&Tuning::default()),
+            false => self.tails.dismiss(),
         }
-        has_passed
+        is_noise
     }
 
     /// What the tails add to the noise, if they count. They are forgotten once they have stopped.

@@ -79,12 +79,16 @@ pub const PRESSURE_CHANGE: f64 = 1.5;
 /// A squared residual this many times its variance is a surprise, and this many may be an outlier.
 pub const SURPRISE: f64 = 9.0;
 pub const OUTLYING: f64 = 12.0;
+/// One this many times its variance, and for the worse, may be a wall.
+pub const SETBACK: f64 = 25.0;
 /// One this many times what the knobs could cause is not learned from, unless such ones recur.
 pub const ABSURD: f64 = 1000.0;
 /// The model starts again after more outlying residuals that did not pass than this, within about
 /// that many rounds for each knob.
 pub const MOST_UPSETS: f64 = 8.0;
 pub const UPSET_MEMORY: f64 = 40.0;
+/// The rounds for each knob that the model needs to settle after a jump.
+pub const SETTLING: f64 = 10.0;
 /// After a surprise: the variance of a knob's jump, over the residual in units of the curvature.
 pub const SURPRISE_DISTANCE: f64 = 1.5;
 /// The variance of the curvature's change over its square.

@@ -11,6 +11,8 @@ const NORMAL_975: f64 = 1.959_963_984_540_054;
 /// A knob matters if its curvature, or its slope, is this many deviations from zero. The bar is high
 /// since probes shrink when a curvature seems to show, which keeps it as it seems.
 const CLEAR: (f64, f64) = (3.0, 3.5);
+/// Within this many deviations of zero, a knob may be flat.
+const FLAT: f64 = 1.6;
 
 impl Tuner {
     /// For each knob the ends of an interval, and whether it matters. Then the outcome that is
@@ -20,12 +22,14 @@ impl Tuner {
         let (mut radii, mut matters, mut outcome) = (vec![2.0; dim], vec![0.0; dim], [None; 2]);
         if let Some(mut model) = self.model.clone() {
             radii = self.radii(&mut model);
-            for (knob, matters) in matters.iter_mut().enumerate() {
+            for (knob, (matters, radius)) in matters.iter_mut().zip(&mut radii).enumerate() {
                 let belief = model.along_knob(knob);
-                *matters = f64::from(
-                    belief.curvature.abs() > CLEAR.0 * belief.curvature_variance.sqrt()
-                        || belief.slope.abs() > CLEAR.1 * belief.slope_variance.sqrt(),
-                );
+                let by_slope = belief.slope.abs() / belief.slope_variance.sqrt();
+                let by_curvature = belief.curvature.abs() / belief.curvature_variance.sqrt();
+                *matters = f64::from(by_curvature > CLEAR.0 || by_slope > CLEAR.1);
+                // As in Fieller's interval for a ratio, it has no end if the knob may be flat.
+                let flatness = (FLAT / larger(by_curvature, by_slope)).powi(2);
+                *radius = if flatness < 1.0 { *radius / (1.0 - flatness) } else { 2.0 };
             }
             let offset: Vec<_> =
                 best.iter().zip(centre).map(|(best, centre)| best - centre).collect();

@@ -6,6 +6,7 @@
 mod estimate;
 mod probes;
 mod search;
+mod walls;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -22,6 +23,7 @@ use crate::math::random::{Role, Seed, Stream};
 use crate::sets::{ActionSet, Bounds};
 use probes::Probes;
 use search::Search;
+use walls::{Advice, Walls};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,6 +49,9 @@ pub struct Tuner {
     last: Vec<f64>,
     search: Search,
     probes: Probes,
+    walls: Walls,
+    /// How often it has gone back over a wall. Losses still to come from beyond it are left out.
+    returns: f64,
     first: FirstLosses,
     model: Option<QuadraticModel>,
 }
@@ -77,6 +82,8 @@ impl Tuner {
             last: knobs.iter().map(|knob| knob.start).collect(),
             search: Search::new(start.clone()),
             probes: Probes::new(dim),
+            walls: Walls::default(),
+            returns: 0.0,
             first: FirstLosses::default(),
             model: None,
             knobs,
@@ -88,7 +95,17 @@ impl Tuner {
     }
 
     pub fn restore(saved: saved::Tuner) -> Result<Self> {
-        let saved::Tuner { is_named, max_step, maximize, last, search, probes, .. } = saved;
+        let saved::Tuner {
+            is_named,
+            max_step,
+            maximize,
+            last,
+            search,
+            probes,
+            refuge,
+            returns,
+            ..
+        } = saved;
         let knobs = saved.knobs.into_iter().map(Knob::restore).collect::<Result<_>>()?;
         let fresh = Self::of(knobs, is_named, max_step, maximize, Stream::restore(&saved.stream))?;
         let dim = fresh.knobs.len();
@@ -97,6 +114,12 @@ impl Tuner {
                 == [dim; 5]
                 && probes.sizes.len() == dim
                 && probes.left <= 2
+                && refuge
+                    .iter()
+                    .map(|refuge| &refuge.position)
+                    .chain(&probes.inserted)
+                    .all(|one| one.len() == dim)
+                && returns.is_finite()
                 && fresh.knobs.iter().zip(&last).all(|(knob, &value)| knob.can_be(value)),
             "the tuner is out of range"
         );
@@ -104,6 +127,8 @@ impl Tuner {
             last,
             search: Search(search),
             probes: Probes(probes),
+            walls: Walls(refuge),
+            returns,
             first: FirstLosses::restore(saved.first, dim)?,
             model: saved.model.map(|model| QuadraticModel::restore(model, dim)).transpose()?,
             ..fresh
@@ -125,39 +150,61 @@ impl Tuner {
     fn learn(&mut self, setting: &[f64], outcome: f64) {
         let (dim, loss, mut offset) = (self.knobs.len(), self.signed(outcome), [0.0; MOST_KNOBS]);
         let offset = &mut offset[..dim];
-        for ((position, knob), &value) in offset.iter_mut().zip(&self.knobs).zip(setting) {
-            *position = knob.position(value);
+        for (index, knob) in self.knobs.iter().enumerate() {
+            offset[index] = knob.position(setting[index]) - self.search.0.centre[index];
         }
-        self.search.note(offset);
+        let mut excess = None;
         if let Some(model) = &mut self.model {
-            model.learn(offset, loss);
+            excess = model.learn(offset, loss);
         } else if let Some(scale) = self.first.add(offset, loss) {
             self.model = Some(QuadraticModel::new(dim, &std::mem::take(&mut self.first), scale));
         }
-        if self.model.as_ref().is_some_and(QuadraticModel::is_due) {
-            self.step();
+        let advice = self.walls.advise(&self.search.0, offset, loss, excess);
+        let must_step_back = matches!(advice, Advice::StepBack);
+        if !must_step_back {
+            self.search.note(offset);
+        }
+        match advice {
+            Advice::GoOn | Advice::StepBack => {}
+            Advice::KeepWithin(radius) => self.search.keep_within(radius),
+            Advice::Play(position) => self.probes.insert(position),
+        }
+        if must_step_back || self.model.as_ref().is_some_and(QuadraticModel::is_due) {
+            self.step(must_step_back);
         }
         if self.model.as_ref().is_none_or(QuadraticModel::is_lost) {
             self.model = None;
-            self.probes.size_blindly(self.first.seen);
+            self.probes.size_blindly(self.first.seen, self.search.0.radius);
         }
     }
 
-    /// Moves the centre, and sizes the probes about it.
+    /// Starts again, with care, from the near side of a wall.
+    #[cold]
+    fn return_to(&mut self, position: Vec<f64>) {
+        (self.probes, self.search) = (Probes::new(position.len()), Search::new(position));
+        (self.first, self.model) = (FirstLosses::default(), None);
+        self.search.keep_within(0.0);
+        self.returns += 1.0;
+    }
+
+    /// Moves the centre: back, or else downhill with probes of a new size.
     #[inline(never)]
-    fn step(&mut self) {
+    fn step(&mut self, must_step_back: bool) {
         let Self { knobs, start, search, probes, model: Some(model), .. } = self else { return };
-        let dim = knobs.len();
-        let (mut pressed, mut step, mut lead) =
-            ([false; MOST_KNOBS], [0.0; MOST_KNOBS], [0.0; MOST_KNOBS]);
-        let (step, lead) = (&mut step[..dim], &mut lead[..dim]);
-        search.find_pressed(knobs, model, &mut pressed);
-        model.survey(&pressed);
-        if model.is_lost() {
-            return;
+        let (mut pressed, [mut step, mut lead]) = ([false; MOST_KNOBS], [[0.0; MOST_KNOBS]; 2]);
+        let (step, lead) = (&mut step[..knobs.len()], &mut lead[..knobs.len()]);
+        if must_step_back {
+            search.step_back(knobs, step);
+        } else {
+            search.find_pressed(knobs, model, &mut pressed);
+            model.survey(&pressed);
+            if model.is_lost() {
+                return;
+            }
+            probes.size(model, knobs, &search.0, &pressed);
+            search.descend(model.shape(), &pressed, start, step);
         }
-        probes.size(model, knobs, &search.0.centre, &pressed);
-        search.step(model.shape(), knobs, &pressed, start, step, lead);
+        search.take(model.shape(), knobs, step, lead);
         model.recentre(step, lead);
     }
 
@@ -179,18 +226,16 @@ impl Learner for Tuner {
         Declaration {
             action_set,
             floats: quadratic::floats(dim),
-            ..Declaration::new(dim, Feedback::Bandit, max_norm, 0)
+            ..Declaration::new(dim, Feedback::Bandit, max_norm, 2)
         }
     }
 
     fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
         let (shape, play) = (self.model.as_ref().map(QuadraticModel::shape), flat_mut(play));
-        let side = self.probes.next(&mut self.stream, shape, &self.knobs, &self.search.0.best);
+        self.probes.prepare(&mut self.stream, shape, &self.knobs, &self.search.0.best);
         let mut has_arrived = true;
-        for (index, (best, offset)) in
-            self.search.0.best.iter().zip(&self.probes.0.offset).enumerate()
-        {
-            let target = self.value(index, best + side * offset);
+        for (index, &best) in self.search.0.best.iter().enumerate() {
+            let target = self.value(index, self.probes.target(index, best));
             play[index] = self.max_step.map_or(target, |share| {
                 let (least, most) = self.knobs[index].reach(self.last[index], share);
                 between(target, least, most)
@@ -198,6 +243,9 @@ impl Learner for Tuner {
             has_arrived &= play[index] == target;
         }
         self.last.copy_from_slice(&play[..self.knobs.len()]);
+        let is_refuge = has_arrived && self.probes.0.inserted.is_some();
+        play[LANES * width(self.knobs.len())..][..2]
+            .copy_from_slice(&[self.returns, f64::from(is_refuge)]);
         // Small steps walk all the way to each probe, which would otherwise be too small to see.
         if has_arrived {
             self.probes.advance();
@@ -206,8 +254,15 @@ impl Learner for Tuner {
     }
 
     fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
-        if let Outcome::Loss(outcome) = outcome {
-            self.learn(&flat(play)[..self.knobs.len()], outcome);
+        let (dim, play) = (self.knobs.len(), flat(play));
+        let (returns, is_refuge) = (play[LANES * width(dim)], play[LANES * width(dim) + 1] != 0.0);
+        if let Outcome::Loss(outcome) = outcome
+            && returns == self.returns
+        {
+            if is_refuge && let Some(position) = self.walls.judge(self.signed(outcome)) {
+                self.return_to(position);
+            }
+            self.learn(&play[..dim], outcome);
         }
         Ok(())
     }
@@ -229,6 +284,8 @@ impl Learner for Tuner {
             last: self.last.clone(),
             search: self.search.0.clone(),
             probes: self.probes.0.clone(),
+            refuge: self.walls.0.clone(),
+            returns: self.returns,
             first: (self.first.kept.clone(), self.first.seen),
             model: self.model.as_ref().map(QuadraticModel::save),
         })))

@@ -27,9 +27,11 @@ const CAUTION: f64 = 0.55;
 const LARGEST: (f64, f64) = (0.24, 0.11);
 /// Pairs vary in size by up to e to this power, so that they show the curvature.
 const VARIETY: f64 = 0.64;
-/// Long probes: their share of the cost, the rise that they aim at over the noise, and their
-/// largest usual size.
-const LONG: (f64, f64, f64) = (0.3, 1.3, 0.4);
+/// Long probes: their share of the cost, and the rise that they aim at over the noise.
+const LONG: (f64, f64) = (0.3, 1.3);
+/// The least chance that a pair leaves a bound or a whole number, times the root of the rounds.
+/// Nothing else would show that a value which is not played has become better.
+const LEAST_CHANCE: f64 = 0.15;
 /// From a bound: the share of the expected regret that is spent, and the largest usual size.
 const FROM_BOUND: (f64, f64) = (0.58, 0.36);
 
@@ -56,15 +58,17 @@ impl Probes {
             sizes: vec![Default::default(); dim],
             offset: vec![0.0; dim],
             left: 1,
+            inserted: None,
+            least_chance: 0.0,
         });
-        probes.size_blindly(0);
+        probes.size_blindly(0, 1.0);
         probes
     }
 
     /// Before there is a model, with that many losses seen.
-    pub fn size_blindly(&mut self, seen: u64) {
+    pub fn size_blindly(&mut self, seen: u64, radius: f64) {
         let growth = larger(seen as f64 / FLAT_ROUNDS, 1.0).sqrt();
-        let usual = smaller(FIRST_SIZE * self.thinning() * growth, 1.0);
+        let usual = smaller(smaller(FIRST_SIZE * self.thinning(), radius) * growth, 1.0);
         self.0.sizes.fill(Sizes { usual, ..Sizes::default() });
     }
 
@@ -77,14 +81,16 @@ impl Probes {
         &mut self,
         model: &QuadraticModel,
         knobs: &[Knob],
-        centre: &[f64],
+        search: &saved::Search,
         pressed: &[bool],
     ) {
         let (variance, rarity) = model.noise();
         let largest = LARGEST.0 * self.thinning() * (1.0 + LARGEST.1 * libm::log(rarity));
+        let largest = smaller(largest, search.radius);
+        self.0.least_chance = LEAST_CHANCE / smaller(model.age() as f64, 1e5).sqrt();
         for (axis, &belief) in model.shape().beliefs.iter().enumerate() {
             let (curvature, knob, position) =
-                (belief.positive(CAUTION), &knobs[axis], centre[axis]);
+                (belief.positive(CAUTION), &knobs[axis], search.centre[axis]);
             self.0.sizes[axis] = match pressed[axis]
                 .then(|| pressure(knob, position, belief))
                 .flatten()
@@ -95,7 +101,7 @@ impl Probes {
                     let long = between(
                         (2.0 * LONG.1 * variance.sqrt() / curvature).sqrt(),
                         size,
-                        larger(LONG.2, size),
+                        larger(search.radius, size),
                     );
                     let chance = LONG.0 * (size / long).powi(2);
                     Sizes { usual: size * ((1.0 - LONG.0) / (1.0 - chance)).sqrt(), long, chance }
@@ -104,24 +110,37 @@ impl Probes {
         }
     }
 
-    /// The sign with which to play the offset.
+    /// Plays that position next.
+    pub fn insert(&mut self, position: Vec<f64>) {
+        self.0.inserted = Some(position);
+    }
+
     #[inline(always)]
-    pub fn next(
+    pub fn prepare(
         &mut self,
         stream: &mut Stream,
         shape: Option<&Shape>,
         knobs: &[Knob],
         best: &[f64],
-    ) -> f64 {
+    ) {
         if self.0.left == 0 {
             self.draw_pair(stream, shape, knobs, best);
         }
-        if self.0.left == 2 { 1.0 } else { -1.0 }
     }
 
-    /// The offset has been played.
+    /// Once prepared, the position to play for a knob with that best guess.
+    #[inline(always)]
+    pub fn target(&self, knob: usize, best: f64) -> f64 {
+        match (&self.0.inserted, self.0.left) {
+            (Some(position), _) => position[knob],
+            (None, 2) => best + self.0.offset[knob],
+            (None, _) => best - self.0.offset[knob],
+        }
+    }
+
+    /// The target has been played.
     pub fn advance(&mut self) {
-        self.0.left -= 1;
+        self.0.left -= u8::from(self.0.inserted.take().is_none());
     }
 
     fn draw_pair(
@@ -131,12 +150,18 @@ impl Probes {
         knobs: &[Knob],
         best: &[f64],
     ) {
-        let saved::Probes { sizes, offset, left } = &mut self.0;
+        let saved::Probes { sizes, offset, left, least_chance, .. } = &mut self.0;
         // Both random factors have a mean square of about one.
         let common = libm::exp(VARIETY * (2.0 * stream.uniform() - 1.0 - VARIETY / 3.0));
         offset.fill(0.0);
         for (axis, &Sizes { usual, long, chance }) in sizes.iter().enumerate() {
-            let size = if stream.uniform() < chance { long } else { usual };
+            let size = if stream.uniform()
+                < larger(chance, if usual == 0.0 { *least_chance } else { 0.0 })
+            {
+                long
+            } else {
+                usual
+            };
             let signed = 2.0 * stream.uniform() - 1.0;
             let length = size * common * (0.25_f64.copysign(signed) + 1.35 * signed);
             match shape {
@@ -150,7 +175,7 @@ impl Probes {
             // Of the two directions, one that is not blocked by a bound.
             let (own, spacing) = (offset[index], knob.spacing(position, -position));
             if own.abs() < spacing {
-                let is_taken = stream.uniform() * spacing * spacing < own * own;
+                let is_taken = stream.uniform() < larger((own / spacing).powi(2), *least_chance);
                 let step = if is_taken { spacing.copysign(own) } else { 0.0 };
                 carry(shape, knobs, index, step - own, offset);
             }

@@ -1,16 +1,19 @@
-//! The best guess, which takes Newton's steps within reach of the recent data.
+//! The best guess, which takes Newton's steps within a radius of the recent data. That radius
+//! shrinks at a wall, and slowly grows again.
 
 use crate::checkpoint::saved;
 use crate::features::knobs::Knob;
 use crate::filter::quadratic::{Belief, QuadraticModel, Shape, interval};
-use crate::math::between;
+use crate::math::{between, larger};
 
-/// How far along an axis the centre may be from the recent positions, beyond their own spread.
-const REACH: f64 = 0.4;
+/// The least and the most that the radius can be.
+const RADII: (f64, f64) = (1e-3, 0.4);
+/// The factor by which it grows at each step.
+const REGROWTH: f64 = 1.02;
 /// How much of the mean of the recent positions is renewed from one step to the next.
 const RENEWAL: f64 = 0.65;
 /// The precision of a prior that the optimum is near the start. It keeps an idle knob there.
-const HOME: f64 = 0.82;
+const HOME: f64 = 1.0;
 /// The most that a knob moves to suit an integer, over the move of that integer.
 const FOLLOWING: f64 = 4.0;
 
@@ -43,20 +46,24 @@ pub fn carry(
 
 impl Search {
     pub fn new(centre: Vec<f64>) -> Self {
-        Self(saved::Search { recent: centre.clone(), best: centre.clone(), centre, spread: 0.0 })
+        let (recent, best) = (centre.clone(), centre.clone());
+        Self(saved::Search { centre, best, recent, spread: 0.0, radius: RADII.1 })
     }
 
-    /// Takes note of a position whose loss is known, and leaves its offset from the centre.
+    /// Takes note that the loss at that offset from the centre is known.
     #[inline(always)]
-    pub fn note(&mut self, position: &mut [f64]) {
+    pub fn note(&mut self, offset: &[f64]) {
         let saved::Search { centre, recent, spread, .. } = &mut self.0;
         let (rate, mut square) = (RENEWAL / interval(centre.len()) as f64, 0.0);
-        for ((position, recent), centre) in position.iter_mut().zip(recent).zip(&*centre) {
-            square += (*position - *recent).powi(2);
-            *recent += rate * (*position - *recent);
-            *position -= centre;
+        for ((offset, recent), centre) in offset.iter().zip(recent).zip(&*centre) {
+            let gap = centre + offset - *recent;
+            (square, *recent) = (square + gap * gap, *recent + rate * gap);
         }
         *spread += rate * (square - *spread);
+    }
+
+    pub fn keep_within(&mut self, radius: f64) {
+        self.0.radius = between(radius, larger(0.25 * self.0.radius, RADII.0), self.0.radius);
     }
 
     /// Writes whether each knob is held on its bound.
@@ -67,19 +74,11 @@ impl Search {
         }
     }
 
-    /// Moves the centre, and writes the step. `lead` is left as the centre less the recent mean.
-    pub fn step(
-        &mut self,
-        shape: &Shape,
-        knobs: &[Knob],
-        pressed: &[bool],
-        start: &[f64],
-        step: &mut [f64],
-        lead: &mut [f64],
-    ) {
-        let saved::Search { centre, best, recent, spread } = &mut self.0;
-        let reach = REACH + (*spread / centre.len() as f64).sqrt();
-        step.fill(0.0);
+    /// Adds Newton's step to `step`.
+    pub fn descend(&mut self, shape: &Shape, pressed: &[bool], start: &[f64], step: &mut [f64]) {
+        let saved::Search { centre, recent, spread, radius, .. } = &mut self.0;
+        *radius = between(*radius * REGROWTH, RADII.0, RADII.1);
+        let reach = *radius + (*spread / centre.len() as f64).sqrt();
         for (axis, belief) in shape.beliefs.iter().enumerate().filter(|(axis, _)| !pressed[*axis]) {
             let (own, curvature) = (shape.along(axis, centre), shape.state.curvatures[axis]);
             let pull = HOME * belief.slope_variance / curvature;
@@ -88,8 +87,25 @@ impl Search {
             let length = between(-slope / (curvature + pull), middle - reach, middle + reach);
             shape.axis(axis).for_each(|(knob, share)| step[knob] += share * length);
         }
-        for (index, centre) in centre.iter_mut().enumerate() {
-            let moved = between(*centre + step[index], -knobs[index].end, knobs[index].end);
+    }
+
+    /// Writes the step back to the recent positions. A knob that is pressed on a bound stays there.
+    #[cold]
+    pub fn step_back(&self, knobs: &[Knob], step: &mut [f64]) {
+        let saved::Search { centre, recent, .. } = &self.0;
+        for (index, knob) in knobs.iter().enumerate() {
+            let has_stayed =
+                centre[index].abs() >= knob.end && (recent[index] - centre[index]).abs() < 0.05;
+            step[index] = if has_stayed { 0.0 } else { recent[index] - centre[index] };
+        }
+    }
+
+    /// Takes as much of the step as the bounds allow, and leaves that in `step`. `lead` is left as
+    /// the centre less the mean of the recent positions.
+    pub fn take(&mut self, shape: &Shape, knobs: &[Knob], step: &mut [f64], lead: &mut [f64]) {
+        let saved::Search { centre, best, recent, .. } = &mut self.0;
+        for (index, (centre, knob)) in centre.iter_mut().zip(knobs).enumerate() {
+            let moved = between(*centre + step[index], -knob.end, knob.end);
             (step[index], lead[index], *centre) = (moved - *centre, moved - recent[index], moved);
         }
         best.copy_from_slice(centre);
