@@ -231,6 +231,8 @@ def test_fuzzed_bytes_with_a_good_checksum_never_panic(tmp_path, name, version):
     for fuzzed in fuzzed_learners(good, version, tmp_path):
         with contextlib.suppress(ValueError):
             fuzzed.mean()
+            if isinstance(fuzzed, dw.Tuner):
+                assert np.isfinite([fuzzed.act(), fuzzed.estimate().best]).all()
             dw.simulate(fuzzed, losses_for(fuzzed, 40))
 
 

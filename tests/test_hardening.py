@@ -99,6 +99,8 @@ def test_every_learners_constructor(cls, data):
     usual = {"dim": 3, "horizon": 50, "eta": 0.1, "share": 0.1, "seed": 0, "learners": None}
     if cls in (dw.ScaleDirection, dw.UniformSampling, dw.IterateAdding):
         usual |= {"scale": dw.KT(), "direction": LEARNERS["weights"](), "learners": [dw.KT()] * 2}
+    if cls is dw.Tuner:
+        usual |= data.draw(st.sampled_from([{"knobs": [(0, 1), (2, 3)]}, {"bounds": (0, [1, 2])}]))
     learner = None
     with refusals():
         learner = calls_to(cls, data, **usual)
@@ -152,6 +154,8 @@ def test_losses_that_swing_over_every_scale(name, runs):
     assert_sound(learner)
     if isinstance(learner, dw.Tracker):
         assert np.isfinite(learner.estimate().covariance).all()
+    if isinstance(learner, dw.Tuner):
+        assert np.isfinite(list(learner.estimate().interval.values())).all()
 
 
 @given(data=st.data())

@@ -1,0 +1,226 @@
+"""What a Tuner learns. Unless a test says otherwise, a figure is its regret over that of standing
+still in the middle: 0 is perfect, and 1 has learned nothing."""
+
+import copy
+
+import generated_knobs
+import knobs
+import numpy as np
+import pytest
+
+import driftwise as dw
+from driftwise import Knob
+
+BEST = np.array([0.5, -0.4])
+
+
+def figure(outcome, rounds=2000, due=lambda t, loss: t, seeds=3, **options):
+    """The worst over seeds. `outcome(t, square, rng)` is told at the round `due`, or never."""
+    figures = []
+    for seed in range(seeds):
+        tuner = dw.Tuner(bounds=(-1, [1, 1]), seed=seed, **options)
+        rng, waiting, regret = np.random.default_rng(seed), {}, 0.0
+        for t in range(rounds):
+            ticket = tuner.ask()
+            gap = ticket.action - BEST
+            regret += (square := float(gap @ gap))
+            loss = outcome(t, square, rng)
+            waiting.setdefault(due(t, loss), []).append((loss, ticket.id))
+            for loss, ticket in sorted(waiting.pop(t, ())):
+                tuner.tell(ticket, loss)
+        figures.append(regret / (rounds * BEST @ BEST))
+    return max(figures)
+
+
+def noisy(square, rng):
+    return square + rng.normal(0, 0.1)
+
+
+AWKWARD = {
+    "plain": lambda t, square, rng: noisy(square, rng),
+    "no noise": lambda t, square, rng: square,
+    "a daily baseline": lambda t, square, rng: noisy(square, rng) + 50 + 3 * np.sin(t / 40),
+    "a baseline that leaps": lambda t, square, rng: noisy(square, rng) + 1e4 * (t > 300),
+    "absurd first": lambda t, square, rng: noisy(square, rng) + 1e30 * (t == 0),
+    "absurd twice": lambda t, square, rng: noisy(square, rng) - 1e90 * (t in (3, 500)),
+    "heavy tails": lambda t, square, rng: square + 0.05 * rng.standard_t(2),
+    "louder noise": lambda t, square, rng: square + rng.normal(0, 0.001 if t < 500 else 0.1),
+    "larger units": lambda t, square, rng: noisy(square, rng) * (1e6 if t > 300 else 1),
+    "smaller units": lambda t, square, rng: noisy(square, rng) * (1e-6 if t > 100 else 1),
+    "six orders of size": lambda t, square, rng: np.exp(30 * square + rng.normal(0, 0.1)),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_losses_cost_it_little(name):
+    assert figure(AWKWARD[name]) < 0.1
+
+
+@pytest.mark.parametrize(
+    "due",
+    [
+        lambda t, loss: t + 30,
+        lambda t, loss: t + int(np.clip(200 * loss, 0, 60)),
+        lambda t, loss: t // 50 * 50 + 49,
+        lambda t, loss: None if t % 5 == 0 else t + 5,
+    ],
+    ids=["late", "later if worse", "sorted batches", "a fifth never"],
+)
+def test_late_losses_cost_it_little(due):
+    assert figure(AWKWARD["plain"], due=due) < 0.15
+
+
+def test_small_steps_get_there():
+    assert figure(AWKWARD["plain"], max_step=0.01) < 0.1
+
+
+def test_sales_among_zeros_told_long_before_the_zeros():
+    def revenue(t, square, rng):
+        return rng.lognormal(3, 0.6) if rng.random() < 0.15 * np.exp(-2 * square) else 0.0
+
+    assert figure(revenue, 20_000, lambda t, sale: t + (2 if sale else 200), maximize=True) < 0.3
+
+
+def test_it_seeks_the_mean_where_the_median_is_best_elsewhere():
+    def latency(t, square, rng):
+        return -0.3 * square + rng.normal(0, 0.01) + 30 * (rng.random() < 0.01 + 0.06 * square)
+
+    assert figure(latency, 20_000) < 0.5
+
+
+@pytest.mark.parametrize("shape", generated_knobs.SHAPES[:8], ids=lambda shape: shape.__name__)
+@pytest.mark.parametrize("path", ["jumps", "walk"])
+def test_it_follows_an_optimum_along_a_valley(shape, path):
+    rng = np.random.default_rng(2)
+    best = knobs.jumping(rng, 3000, 3, 2) if path == "jumps" else knobs.walking(rng, 3000, 3, 0.002)
+    stretch = knobs.rotated(rng, 3, 20) / 1.5
+    problem = knobs.make(rng, best, 0.03, np.cumsum(rng.normal(0, 0.003, 3000)), stretch, shape)
+    standing = shape(np.zeros(3), best, stretch).sum()
+    assert knobs.play(dw.Tuner(bounds=(-1, np.ones(3)), seed=0), problem) < 0.35 * standing
+
+
+def last_guess(tuner, loss, rounds, noise=0.0):
+    for error in np.random.default_rng(0).normal(0, noise, rounds):
+        tuner.update(loss(tuner.act()) + error)
+    return tuner.mean()
+
+
+@pytest.mark.parametrize("dim", [8, 9, 100])
+def test_many_knobs(dim):
+    best = np.random.default_rng(0).uniform(-0.7, 0.7, dim)
+    tuner = dw.Tuner(bounds=(-1, np.ones(dim)), seed=0)
+    found = last_guess(tuner, lambda x: np.square(x - best).sum(), 25 * dim, 0.02)
+    assert np.square(found - best).sum() < 0.02 * best @ best
+
+
+def test_it_rests_on_a_bound_and_leaves_when_the_inside_becomes_better():
+    tuner, played = dw.Tuner(bounds=(0, [1, 1]), seed=0), []
+
+    def loss(x):
+        played.append(x[0])
+        return x[0] + (x[1] - 0.3) ** 2
+
+    assert last_guess(tuner, loss, 2000, 0.02)[0] == 0
+    assert np.mean(np.equal(played[1000:], 0)) > 0.95
+    # The loss where it stands is the same as before.
+    found = last_guess(tuner, lambda x: x[0] * (x[0] - 1) + (x[1] - 0.3) ** 2, 6000, 0.02)
+    np.testing.assert_allclose(found, [0.5, 0.3], atol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whole_numbers_switches_and_logarithms(seed):
+    ranges = [
+        Knob(0, 1, integer=True),
+        Knob(1, 4096, integer=True, log=True),
+        Knob(1e-6, 1, log=True),
+    ]
+    tuner = dw.Tuner(ranges, seed=seed)
+    found = last_guess(
+        tuner, lambda x: x[0] + np.log(x[1] / 7) ** 2 + np.log10(x[2] / 3e-5) ** 2, 800, 0.01
+    )
+    np.testing.assert_allclose(found, [0, 7, 3e-5], rtol=0.1)
+
+
+def test_a_continuous_knob_suits_the_whole_number_that_is_played():
+    tuner = dw.Tuner([Knob(0, 5, integer=True), (0, 5)], seed=0)
+    found = last_guess(tuner, lambda x: (x[0] - x[1]) ** 2 + (x[0] - 2.3) ** 2, 600)
+    np.testing.assert_allclose(found, [2, 2], atol=0.05)
+
+
+@pytest.mark.parametrize("delay", [0, 20])
+@pytest.mark.parametrize("seed", range(4))
+def test_it_does_not_stay_beyond_a_wall(seed, delay):
+    tuner, rng, beyond = dw.Tuner(bounds=(0, 1), seed=seed), np.random.default_rng(seed), []
+    for _ in range(2000):
+        tuner.ask()
+        if len(waiting := tuner.tickets) > delay:
+            (x,) = waiting[0].action
+            beyond.append(x > 0.7)
+            tuner.tell(waiting[0], 20 * beyond[-1] - x + rng.normal(0, 0.05))
+    assert np.mean(beyond) < (0.3 if delay else 0.1)
+
+
+def test_it_searches_wider_while_nothing_sells():
+    tuner = dw.Tuner(bounds=(0, 100), start=95, maximize=True, seed=0)
+    found = last_guess(tuner, lambda x: x[0] * max(0, 40 - x[0]), 1000)
+    assert found == pytest.approx(20, abs=1)
+
+
+def test_a_log_starts_it_warm():
+    rng = np.random.default_rng(0)
+    settings, tuner = rng.uniform(-1, 1, (1000, 2)), dw.Tuner(bounds=(-1, [1, 1]), seed=0)
+    tuner.observe(settings, np.square(settings - BEST).sum(1) + rng.normal(7, 0.1, 1000))
+    np.testing.assert_allclose(tuner.mean(), BEST, atol=0.05)
+    assert tuner.estimate().outcome == pytest.approx(7, abs=0.05)
+    assert np.median([np.square(ticket.action - BEST).sum() for ticket in tuner.ask(20)]) < 0.01
+
+
+def test_estimates_cover_the_optimum_and_name_the_knobs_that_matter():
+    covered, widths, matters, noises = [], [], [], []
+    for seed in range(25):
+        best, tuner = (
+            np.random.default_rng(seed).uniform(-0.7, 0.7, 2),
+            dw.Tuner(bounds=(-1, np.ones(3)), seed=seed),
+        )
+        knobs.play(
+            tuner,
+            knobs.make(
+                np.random.default_rng(seed),
+                np.tile([*best, 0], (800, 1)),
+                0.05,
+                stretch=np.diag([1.0, 1, 0]),
+            ),
+        )
+        estimate = tuner.estimate()
+        low, high = np.transpose(list(estimate.interval.values()))
+        covered += list((low[:2] <= best) & (best <= high[:2]))
+        widths.append(high - low)
+        matters.append([each.matters for each in estimate.values()])
+        noises.append(estimate.noise)
+    assert np.mean(covered) >= 0.92
+    np.testing.assert_array_less(np.median(widths, 0) * [1, 1, -1], [0.25, 0.25, -1])
+    np.testing.assert_allclose(np.mean(matters, 0), [1, 1, 0], atol=0.15)
+    assert np.median(noises) == pytest.approx(0.05, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "name", ["heavy tails", "louder noise", "six orders of size", "wall", "sales"]
+)
+def test_a_checkpoint_holds_all_of_its_state(name):
+    outcome = (
+        AWKWARD.get(name)
+        or {
+            "wall": lambda t, square, rng: noisy(square, rng) + 20 * (square < 0.1),
+            "sales": lambda t, square, rng: -float(rng.random() < 0.05 * np.exp(-square)),
+        }[name]
+    )
+    original, rng = (
+        dw.Tuner([(-1, 1), Knob(-9, 9, integer=True)], max_step=0.2, seed=0),
+        np.random.default_rng(0),
+    )
+    relay = copy.deepcopy(original)
+    for t in range(700):
+        np.testing.assert_array_equal(x := original.act(), relay.act())
+        loss, relay = outcome(t, np.square(x / [1, 9] - BEST).sum(), rng), copy.deepcopy(relay)
+        original.update(loss)
+        relay.update(loss)
