@@ -37,11 +37,15 @@ saved! {
         /// The best guess if every knob were continuous, and the best guess.
         pub centre: Vec<f64>,
         pub best: Vec<f64>,
+        /// Where this search began.
+        pub home: Vec<f64>,
         /// The mean of the recent positions learned from, and their mean squared distance from it.
         pub recent: Vec<f64>,
         pub spread: f64,
         /// How far along an axis the model is trusted.
         pub radius: f64,
+        /// The last loss, the equal ones in a row before it, and how many of those were elsewhere.
+        pub ties: (f64, f64, f64),
     }
 
     pub struct Refuge {
@@ -80,6 +84,8 @@ saved! {
         /// A loss is learned as its distance from the origin, in this unit.
         pub origin: f64,
         pub unit: f64,
+        /// The deviation of a slope that the filters began with.
+        pub prior_slope: f64,
         pub time: u64,
         /// When the centre last moved, and when it may next.
         pub moved: u64,

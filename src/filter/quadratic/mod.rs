@@ -30,7 +30,7 @@ mod tuning;
 
 pub use belief::Belief;
 pub use shape::Shape;
-pub use start::FirstLosses;
+pub use start::{FirstLosses, Scale};
 
 use super::likelihood::Fit;
 use crate::checkpoint::saved;
@@ -41,7 +41,6 @@ use changes::Changes;
 use filters::Filters;
 use noise::{Baseline, Noise, tempered};
 use outliers::Outliers;
-use start::Scale;
 use tuning::*;
 
 pub const MOST_KNOBS: usize = 100;
@@ -52,6 +51,8 @@ const LARGEST_LOSS: f64 = 1e30;
 pub struct QuadraticModel {
     origin: f64,
     unit: f64,
+    /// The deviation of a slope that the filters began with.
+    prior_slope: f64,
     time: u64,
     /// When the centre last moved, and when it may next.
     moved: u64,
@@ -90,11 +91,13 @@ impl QuadraticModel {
     pub fn new(dim: usize, first: &FirstLosses, scale: Scale) -> Self {
         let Scale { origin, unit, square, spread, gap } = scale;
         let rarity = gap.map_or(1.0, rarity_of);
-        let (signal, noise) = match gap {
-            Some(_) => (RARE_SIGNAL * square / rarity, square),
-            None => (square, FIRST_NOISE * square),
+        let (slope, noise) = match gap {
+            Some(_) => (rare_slope(square, rarity, dim), square),
+            None => (
+                FIRST_SLOPE * (square / larger(spread, 0.25 * USUAL_SPREAD)).sqrt(),
+                FIRST_NOISE * square,
+            ),
         };
-        let slope = FIRST_SLOPE * (signal / larger(spread, 0.25 * USUAL_SPREAD)).sqrt();
         let mut model = Self {
             origin,
             unit,
@@ -139,6 +142,7 @@ impl QuadraticModel {
         Self {
             origin: 0.0,
             unit: 1.0,
+            prior_slope: slope,
             time,
             moved: time,
             due: time,
@@ -231,7 +235,8 @@ impl QuadraticModel {
     }
 
     /// Large residuals that are part of the mean are noise. If they are far more than has been
-    /// allowed for, then all that was learned without them was of another objective.
+    /// allowed for, then all that was learned without them was of another objective. If they have
+    /// become far more frequent, the prior was too narrow.
     #[cold]
     fn allow_for_tails(&mut self, has_new_outlier: bool) {
         let noise = self.noise.0.variance;
@@ -240,12 +245,13 @@ impl QuadraticModel {
         };
         let rarity = larger(rarity_of(skew.gap) * smaller(skew.variance / noise, 1.0).powi(2), 1.0);
         self.noise.0.tail_kurtosis = rarity;
-        if has_new_outlier && skew.variance > TAIL_REFIT * noise {
-            let dim = self.filters.terms.dim;
-            let signal = RARE_SIGNAL * skew.variance / (rarity * USUAL_SPREAD * dim as f64);
+        let dim = self.filters.terms.dim;
+        let slope = rare_slope(skew.variance, rarity, dim);
+        if has_new_outlier
+            && (skew.variance > TAIL_REFIT * noise || slope > TAIL_REFIT * self.prior_slope)
+        {
             let known = self.shape.state.mean_curvature / CURVATURE_OVER_SLOPE;
-            let (slope, noise) =
-                (larger(known, FIRST_SLOPE * signal.sqrt()), noise + skew.variance);
+            let (slope, noise) = (larger(known, slope), larger(noise, skew.variance));
             *self = Self {
                 origin: self.origin,
                 unit: self.unit,
@@ -267,6 +273,11 @@ impl QuadraticModel {
         self.outliers.upsets > MOST_UPSETS
             || !(sizes.contains(&self.noise.0.variance.sqrt())
                 && sizes.contains(&self.shape.state.roughness))
+    }
+
+    /// Whether it expects rare events, so that a run of equal losses is no news.
+    pub fn expects_ties(&self) -> bool {
+        self.outliers.tails.is_lopsided()
     }
 
     pub fn is_due(&self) -> bool {
@@ -330,12 +341,13 @@ impl QuadraticModel {
     }
 
     pub fn save(&self) -> saved::QuadraticModel {
-        let Self { origin, unit, time, moved, due, ref filters, .. } = *self;
+        let Self { origin, unit, prior_slope, time, moved, due, ref filters, .. } = *self;
         let [mean, covariance] = [&filters.mean, &filters.covariance]
             .map(|all| all.iter().map(|lanes| lanes.0).collect());
         saved::QuadraticModel {
             origin,
             unit,
+            prior_slope,
             time,
             moved,
             due,
@@ -353,12 +365,13 @@ impl QuadraticModel {
 
     /// Numbers that make no sense are let in: they end in a model that [`Self::is_lost`].
     pub fn restore(saved: saved::QuadraticModel, dim: usize) -> Result<Self> {
-        let saved::QuadraticModel { origin, unit, time, moved, due, .. } = saved;
+        let saved::QuadraticModel { origin, unit, prior_slope, time, moved, due, .. } = saved;
         ensure!((moved..=MOST_ROUNDS).contains(&time), "the model is out of range");
         let filters = Filters::restore(dim, saved.mean, saved.covariance)?;
         Ok(Self {
             origin,
             unit,
+            prior_slope,
             time,
             moved,
             due,
@@ -370,6 +383,11 @@ impl QuadraticModel {
             outliers: Outliers::restore(saved.tails, saved.latest, saved.upsets, dim, time)?,
         })
     }
+}
+
+/// The prior deviation of a slope, where the mean is made of rare events with that variance.
+fn rare_slope(variance: f64, rarity: f64, dim: usize) -> f64 {
+    FIRST_SLOPE * (RARE_SIGNAL * variance / (rarity * USUAL_SPREAD * (dim as f64).sqrt())).sqrt()
 }
 
 /// The kurtosis, over a Gaussian's, of events that come once in that many rounds.

@@ -1,5 +1,6 @@
 //! The first losses, which are held until they show a scale that no one or two of them can set.
 
+use super::shape::dot;
 use super::tuning::*;
 use crate::error::{MOST_ROUNDS, Result, ensure};
 use crate::filter::history::CAPACITY;
@@ -70,5 +71,24 @@ impl FirstLosses {
             spread: offsets.map(|entry| entry * entry).sum::<f64>() / count as f64,
             gap: (2 * events < count).then_some(seen / events as f64),
         })
+    }
+
+    /// If the losses were flat but for a few gains, all away to one side, this takes the mean of
+    /// their offsets for the centre and returns it. No quadratic about the old one would fit them.
+    pub fn centre_on_gains(&mut self, scale: &Scale) -> Option<Vec<f64>> {
+        scale.gap?;
+        let gains =
+            || self.kept.iter().filter(|(_, loss)| *loss < scale.origin).map(|(offset, _)| offset);
+        let count = gains().count() as f64;
+        let mean = |knob: usize| gains().map(|offset| offset[knob]).sum::<f64>() / count;
+        let centre: Vec<_> = (0..gains().nth(2)?.len()).map(mean).collect();
+        let square = gains().map(|offset| dot(offset, offset)).sum::<f64>() / count;
+        if dot(&centre, &centre) < ONE_SIDED * square {
+            return None;
+        }
+        for (offset, _) in &mut self.kept {
+            offset.iter_mut().zip(&centre).for_each(|(entry, centre)| *entry -= centre);
+        }
+        Some(centre)
     }
 }

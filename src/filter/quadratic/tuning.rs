@@ -6,7 +6,9 @@ pub const WIDEST_COUPLED: usize = 8;
 
 /// One of the first losses is left out if it is this many times as far out as the third farthest.
 pub const FIRST_OUTLYING: f64 = 10.0;
-/// The share of their variance that is first taken for noise.
+/// Offsets lie to one side if their mean has this share of their mean square.
+pub const ONE_SIDED: f64 = 0.75;
+/// The share of the first losses' variance that is first taken for noise.
 pub const FIRST_NOISE: f64 = 0.35;
 /// The prior deviation of a slope, over one that would explain all of that variance.
 pub const FIRST_SLOPE: f64 = 1.2;

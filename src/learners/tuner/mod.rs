@@ -15,7 +15,7 @@ use crate::capabilities::{Capabilities, Fact, Observe};
 use crate::checkpoint::saved::{self, Setting};
 use crate::error::{Result, ensure, within};
 use crate::features::knobs::{self, Knob};
-use crate::filter::quadratic::{self, FirstLosses, MOST_KNOBS, QuadraticModel};
+use crate::filter::quadratic::{self, FirstLosses, MOST_KNOBS, QuadraticModel, Scale};
 use crate::learner::{Declaration, Feedback, Learner, Outcome, check_log};
 use crate::math::between;
 use crate::math::lanes::*;
@@ -110,8 +110,9 @@ impl Tuner {
         let fresh = Self::of(knobs, is_named, max_step, maximize, Stream::restore(&saved.stream))?;
         let dim = fresh.knobs.len();
         ensure!(
-            [&last, &search.centre, &search.best, &search.recent, &probes.offset].map(Vec::len)
-                == [dim; 5]
+            [&last, &search.centre, &search.best, &search.home, &search.recent, &probes.offset]
+                .map(Vec::len)
+                == [dim; 6]
                 && probes.sizes.len() == dim
                 && probes.left <= 2
                 && refuge
@@ -153,29 +154,44 @@ impl Tuner {
         for (index, knob) in self.knobs.iter().enumerate() {
             offset[index] = knob.position(setting[index]) - self.search.0.centre[index];
         }
-        let mut excess = None;
-        if let Some(model) = &mut self.model {
-            excess = model.learn(offset, loss);
-        } else if let Some(scale) = self.first.add(offset, loss) {
-            self.model = Some(QuadraticModel::new(dim, &std::mem::take(&mut self.first), scale));
-        }
+        let excess = self.model.as_mut().and_then(|model| model.learn(offset, loss));
         let advice = self.walls.advise(&self.search.0, offset, loss, excess);
         let must_step_back = matches!(advice, Advice::StepBack);
         if !must_step_back {
-            self.search.note(offset);
+            self.search.note(offset, loss);
         }
         match advice {
             Advice::GoOn | Advice::StepBack => {}
             Advice::KeepWithin(radius) => self.search.keep_within(radius),
             Advice::Play(position) => self.probes.insert(position),
         }
-        if must_step_back || self.model.as_ref().is_some_and(QuadraticModel::is_due) {
-            self.step(must_step_back);
+        match &self.model {
+            None => self.first.add(offset, loss).into_iter().for_each(|scale| self.begin(scale)),
+            Some(model) if self.search.is_on_plateau() && !model.expects_ties() => {
+                // Wider and wider probes will look for its edge.
+                (self.model, self.search.0.radius) = (None, self.probes.largest());
+            }
+            Some(model) if must_step_back || model.is_due() => self.step(must_step_back),
+            Some(_) => {}
         }
         if self.model.as_ref().is_none_or(QuadraticModel::is_lost) {
             self.model = None;
             self.probes.size_blindly(self.first.seen, self.search.0.radius);
         }
+    }
+
+    /// Makes the model from the first losses.
+    #[cold]
+    fn begin(&mut self, scale: Scale) {
+        let mut first = std::mem::take(&mut self.first);
+        if let Some(step) = first.centre_on_gains(&scale) {
+            self.search = Search::new(
+                self.search.0.centre.iter().zip(step).map(|(own, step)| own + step).collect(),
+            );
+        }
+        self.search.0.radius = self.search.0.radius.max(self.probes.largest());
+        self.model = Some(QuadraticModel::new(self.knobs.len(), &first, scale));
+        self.step(false);
     }
 
     /// Starts again, with care, from the near side of a wall.
@@ -190,7 +206,7 @@ impl Tuner {
     /// Moves the centre: back, or else downhill with probes of a new size.
     #[inline(never)]
     fn step(&mut self, must_step_back: bool) {
-        let Self { knobs, start, search, probes, model: Some(model), .. } = self else { return };
+        let Self { knobs, search, probes, model: Some(model), .. } = self else { return };
         let (mut pressed, [mut step, mut lead]) = ([false; MOST_KNOBS], [[0.0; MOST_KNOBS]; 2]);
         let (step, lead) = (&mut step[..knobs.len()], &mut lead[..knobs.len()]);
         if must_step_back {
@@ -202,7 +218,7 @@ impl Tuner {
                 return;
             }
             probes.size(model, knobs, &search.0, &pressed);
-            search.descend(model.shape(), &pressed, start, step);
+            search.descend(model.shape(), &pressed, step);
         }
         search.take(model.shape(), knobs, step, lead);
         model.recentre(step, lead);

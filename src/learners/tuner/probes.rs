@@ -65,11 +65,17 @@ impl Probes {
         probes
     }
 
-    /// Before there is a model, with that many losses seen.
+    /// Before there is a model, with that many losses seen. They start within the radius.
     pub fn size_blindly(&mut self, seen: u64, radius: f64) {
-        let growth = larger(seen as f64 / FLAT_ROUNDS, 1.0).sqrt();
-        let usual = smaller(smaller(FIRST_SIZE * self.thinning(), radius) * growth, 1.0);
+        let doublings = larger(seen as f64 / FLAT_ROUNDS, 1.0);
+        let trusted = larger(radius, 1e-4) * libm::exp2(smaller(doublings - 1.0, 20.0));
+        let usual = smaller(smaller(FIRST_SIZE * self.thinning() * doublings.sqrt(), trusted), 1.0);
         self.0.sizes.fill(Sizes { usual, ..Sizes::default() });
+    }
+
+    /// The largest usual size.
+    pub fn largest(&self) -> f64 {
+        self.0.sizes.iter().map(|sizes| sizes.usual).fold(0.0, larger)
     }
 
     /// More knobs are each moved less.

@@ -10,9 +10,11 @@ use crate::math::{between, larger};
 const RADII: (f64, f64) = (1e-3, 0.4);
 /// The factor by which it grows at each step.
 const REGROWTH: f64 = 1.02;
+/// The equal losses in a row that make a plateau.
+const PLATEAU: f64 = 150.0;
 /// How much of the mean of the recent positions is renewed from one step to the next.
 const RENEWAL: f64 = 0.65;
-/// The precision of a prior that the optimum is near the start. It keeps an idle knob there.
+/// The precision of a prior that the optimum is near where the search began. It keeps an idle knob there.
 const HOME: f64 = 1.0;
 /// The most that a knob moves to suit an integer, over the move of that integer.
 const FOLLOWING: f64 = 4.0;
@@ -46,20 +48,40 @@ pub fn carry(
 
 impl Search {
     pub fn new(centre: Vec<f64>) -> Self {
-        let (recent, best) = (centre.clone(), centre.clone());
-        Self(saved::Search { centre, best, recent, spread: 0.0, radius: RADII.1 })
+        let [recent, best, home] = [(); 3].map(|()| centre.clone());
+        Self(saved::Search {
+            centre,
+            best,
+            home,
+            recent,
+            spread: 0.0,
+            radius: RADII.1,
+            ties: Default::default(),
+        })
     }
 
-    /// Takes note that the loss at that offset from the centre is known.
+    /// Takes note of the loss at that offset from the centre.
     #[inline(always)]
-    pub fn note(&mut self, offset: &[f64]) {
-        let saved::Search { centre, recent, spread, .. } = &mut self.0;
+    pub fn note(&mut self, offset: &[f64], loss: f64) {
+        let saved::Search { centre, recent, spread, ties, .. } = &mut self.0;
         let (rate, mut square) = (RENEWAL / interval(centre.len()) as f64, 0.0);
         for ((offset, recent), centre) in offset.iter().zip(recent).zip(&*centre) {
             let gap = centre + offset - *recent;
             (square, *recent) = (square + gap * gap, *recent + rate * gap);
         }
         *spread += rate * (square - *spread);
+        *ties = match *ties {
+            (last, count, moves) if last == loss => {
+                (loss, count + 1.0, moves + f64::from(square > 1e-14))
+            }
+            _ => (loss, 0.0, 0.0),
+        };
+    }
+
+    /// Whether the loss has long been the same, although the position has not.
+    #[inline(always)]
+    pub fn is_on_plateau(&self) -> bool {
+        self.0.ties.1 >= PLATEAU && self.0.ties.2 >= 0.5 * PLATEAU
     }
 
     pub fn keep_within(&mut self, radius: f64) {
@@ -75,14 +97,14 @@ impl Search {
     }
 
     /// Adds Newton's step to `step`.
-    pub fn descend(&mut self, shape: &Shape, pressed: &[bool], start: &[f64], step: &mut [f64]) {
-        let saved::Search { centre, recent, spread, radius, .. } = &mut self.0;
+    pub fn descend(&mut self, shape: &Shape, pressed: &[bool], step: &mut [f64]) {
+        let saved::Search { centre, home, recent, spread, radius, .. } = &mut self.0;
         *radius = between(*radius * REGROWTH, RADII.0, RADII.1);
         let reach = *radius + (*spread / centre.len() as f64).sqrt();
         for (axis, belief) in shape.beliefs.iter().enumerate().filter(|(axis, _)| !pressed[*axis]) {
             let (own, curvature) = (shape.along(axis, centre), shape.state.curvatures[axis]);
             let pull = HOME * belief.slope_variance / curvature;
-            let slope = belief.slope_given(curvature) + pull * (own - shape.along(axis, start));
+            let slope = belief.slope_given(curvature) + pull * (own - shape.along(axis, home));
             let middle = shape.along(axis, recent) - own;
             let length = between(-slope / (curvature + pull), middle - reach, middle + reach);
             shape.axis(axis).for_each(|(knob, share)| step[knob] += share * length);

@@ -66,7 +66,10 @@ impl Walls {
                 each.map(|((centre, offset), recent)| (centre + offset - recent).powi(2)).sum();
             let bar = loss - (1.0 - AS_BEFORE) * excess;
             let radius = (square > FAR * search.spread).then(|| 0.5 * square.sqrt());
-            let position = self.0.take().map_or_else(|| search.recent.clone(), |old| old.position);
+            let (position, bar) = match self.0.take() {
+                Some(old) => (old.position, old.bar.min(bar)),
+                None => (search.recent.clone(), bar),
+            };
             self.0 = Some(Refuge { position, bar, radius, high: 1, low: 0 });
             return Advice::StepBack;
         }
