@@ -74,6 +74,11 @@ pub trait Observe: Send {
     /// Checks a whole log, whose actions lie end to end, before any of it is learned.
     fn admit(&self, actions: &[f64], losses: &[f64]) -> Result<()>;
 
+    /// The rows' places in the order to learn them in, if that is not the log's own.
+    fn reorder(&self, _actions: &[f64]) -> Option<Vec<usize>> {
+        None
+    }
+
     /// Learns from one row of a log that it has admitted.
     fn observe(&mut self, action: &[f64], loss: f64);
 }

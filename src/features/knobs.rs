@@ -1,5 +1,6 @@
 //! Knobs in the user's units, and their *positions*, which run from -1 to 1. Those of an integer with
-//! few values run less far, so that its next value is always near enough for a local model.
+//! few values run less far, so that its next value is always near enough for a local model. Those
+//! of a knob that is being looked at closely run farther.
 
 use serde::Deserialize;
 
@@ -12,6 +13,9 @@ const LARGEST_INTEGER: f64 = 1e12;
 const LARGEST: f64 = 1e50;
 /// The most that the positions of two neighbouring whole numbers differ.
 const WIDEST_SPACING: f64 = 0.25;
+/// A power of two, so that stretching is exact.
+const ZOOM: f64 = 4.0;
+const MOST_ZOOM: u8 = 4;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,6 +35,8 @@ pub struct Knob {
     pub integer: bool,
     pub log: bool,
     pub start: f64,
+    /// How many times its positions have been stretched.
+    pub zoom: u8,
     /// The position of `high`. That of `low` is its negative.
     pub end: f64,
     /// On the knob's own scale: the middle of the range, and the length of one unit of position.
@@ -68,8 +74,18 @@ impl Knob {
         let first_step = if log { libm::log1p(1.0 / low) } else { 1.0 };
         let unit =
             larger(half, if integer { first_step / WIDEST_SPACING } else { f64::MIN_POSITIVE });
-        let mut knob =
-            Self { name, low, high, integer, log, start: low, end: half / unit, middle, unit };
+        let mut knob = Self {
+            name,
+            low,
+            high,
+            integer,
+            log,
+            start: low,
+            zoom: 0,
+            end: half / unit,
+            middle,
+            unit,
+        };
         knob.start = start.unwrap_or(knob.value(0.0));
         Ok(knob)
     }
@@ -128,6 +144,15 @@ impl Knob {
         }
     }
 
+    /// Stretches its positions once more, or once less. Returns the factor.
+    pub fn zoom(&mut self, is_closer: bool) -> f64 {
+        let zoom =
+            if is_closer { (self.zoom + 1).min(MOST_ZOOM) } else { self.zoom.saturating_sub(1) };
+        let factor = ZOOM.powi(i32::from(zoom) - i32::from(self.zoom));
+        (self.zoom, self.end, self.unit) = (zoom, self.end * factor, self.unit / factor);
+        factor
+    }
+
     pub fn can_be(&self, value: f64) -> bool {
         (self.low..=self.high).contains(&value) && (!self.integer || value.fract() == 0.0)
     }
@@ -139,13 +164,16 @@ impl Knob {
     }
 
     pub fn save(&self) -> saved::Knob {
-        let Self { ref name, low, high, integer, log, start, .. } = *self;
-        saved::Knob { name: name.clone(), low, high, integer, log, start }
+        let Self { ref name, low, high, integer, log, start, zoom, .. } = *self;
+        saved::Knob { name: name.clone(), low, high, integer, log, start, zoom }
     }
 
-    pub fn restore(
-        saved::Knob { name, low, high, integer, log, start }: saved::Knob,
-    ) -> Result<Self> {
-        Self::new(name, Settings { low, high, integer, log, start: Some(start) })
+    pub fn restore(saved: saved::Knob) -> Result<Self> {
+        let saved::Knob { name, low, high, integer, log, start, zoom } = saved;
+        let mut knob = Self::new(name, Settings { low, high, integer, log, start: Some(start) })?;
+        for _ in 0..zoom {
+            knob.zoom(true);
+        }
+        Ok(knob)
     }
 }

@@ -280,12 +280,17 @@ impl Player {
             player.by_name(actions, column_names(action, axis)?, |player, actions| {
                 let (observer, losses) = (player.observer()?, &losses[..]);
                 observer.admit(actions, losses)?;
-                let between_checks = 1 + (1 << 22) / (dim * dim + 100);
-                for (actions, losses) in
-                    actions.chunks(between_checks * dim).zip(losses.chunks(between_checks))
-                {
-                    let rows = actions.chunks(dim).zip(losses);
-                    py.detach(|| rows.for_each(|(action, &loss)| observer.observe(action, loss)));
+                let (order, between_checks) =
+                    (observer.reorder(actions), 1 + (1 << 22) / (dim * dim + 100));
+                for first in (0..losses.len()).step_by(between_checks) {
+                    let places = first..losses.len().min(first + between_checks);
+                    let rows =
+                        places.map(|place| order.as_ref().map_or(place, |order| order[place]));
+                    py.detach(|| {
+                        rows.for_each(|row| {
+                            observer.observe(&actions[row * dim..][..dim], losses[row])
+                        })
+                    });
                     py.check_signals()?;
                 }
                 Ok(())

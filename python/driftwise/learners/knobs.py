@@ -58,14 +58,15 @@ def describe(knobs: Any, bounds: Any, start: Any) -> dict[str, dict[str, Any]]:
 
 def as_rows(settings: Any, names: Sequence[str]) -> Any:
     """One setting or many, with their values in the order of `names`. Other columns are dropped."""
-    if hasattr(settings, "keys") or hasattr(settings, "columns"):
-        if missing := [name for name in names if name not in settings]:
+    fields = settings.dtype.names if isinstance(settings, np.ndarray | np.void) else None
+    if fields or hasattr(settings, "keys") or hasattr(settings, "columns"):
+        if missing := [name for name in names if name not in (fields or settings)]:
             raise ValueError(f"the setting has no value for knob {missing[0]}")
         columns = [real_array(f"knob {name}", settings[name]) for name in names]
         if len({column.shape for column in columns}) > 1:
             raise ValueError("every knob must have the same number of values")
         return np.stack(columns, axis=-1)
-    if isinstance(settings, list | tuple) and settings and isinstance(settings[0], Mapping):
+    if isinstance(settings, list | tuple) and settings and hasattr(settings[0], "keys"):
         try:
             return [[setting[name] for name in names] for setting in settings]
         except (KeyError, IndexError, TypeError):
@@ -95,8 +96,12 @@ def _as_knob(name: str, knob: Any) -> Knob:
 
 
 def _from_bounds(bounds: Any, start: Any) -> Floats:
-    if not _is_pair(bounds):
-        raise TypeError("bounds must be a pair (low, high); give a list of ranges as knobs")
+    # SciPy's form, which with two knobs could be taken for ours.
+    is_ranges = isinstance(bounds, list) and all(
+        _is_pair(each) and isinstance(each, tuple) for each in bounds
+    )
+    if is_ranges or not _is_pair(bounds):
+        raise TypeError("bounds must be a tuple (low, high); give a list of ranges as knobs")
     low, high = (real_array("bounds", corner) for corner in bounds)
     if max(low.ndim, high.ndim) > 1 or (low.ndim == high.ndim == 1 and low.size != high.size):
         raise ValueError(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from driftwise._arrays import real_array
 from driftwise.learners.base import Fact, Learner
 from driftwise.learners.knob_estimates import KnobEstimate, KnobEstimates
 from driftwise.learners.knobs import Knob, as_rows, describe
@@ -96,10 +97,13 @@ class Tuner(Learner[Any]):
 
         Many are a list of settings, an array of rows, a dict of columns or a DataFrame. Named knobs
         are matched by name. If any is refused, none is learned. `rounds` and a pending setting are
-        left alone.
+        left alone. A grid search, or a log sorted by a knob, is shuffled first.
         """
         names = [name for name, *_ in self._fact("knobs")]
-        self._observe(setting if names[0] is None else as_rows(setting, names), loss)
+        rows = real_array("setting", setting if names[0] is None else as_rows(setting, names))
+        if rows.ndim == 1 and (len(names) == 1 or not rows.size):
+            rows = rows.reshape(-1, len(names))
+        self._observe(rows, loss)
 
     def estimate(self) -> KnobEstimates:
         """Return the best setting, an interval for each knob, and which knobs matter.

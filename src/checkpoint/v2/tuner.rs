@@ -1,4 +1,4 @@
-//! The saved types of a tuner. Positions lie between -1 and 1, and an array of eight has one number for
+//! The saved types of a tuner. Positions usually lie between -1 and 1, and an array of eight has one number for
 //! each filter. Times are counts of losses learned.
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,8 @@ saved! {
         pub last: Vec<f64>,
         pub search: Search,
         pub probes: Probes,
+        /// For each knob, the sum of its short probes' contrasts and their count.
+        pub dips: Vec<(f64, f64)>,
         pub refuge: Option<Refuge>,
         /// How often it has gone back to a refuge. Each play notes this.
         pub returns: f64,
@@ -31,6 +33,8 @@ saved! {
         pub integer: bool,
         pub log: bool,
         pub start: f64,
+        /// How many times its positions have been stretched by four.
+        pub zoom: u8,
     }
 
     pub struct Search {
@@ -62,8 +66,10 @@ saved! {
     pub struct Probes {
         /// Along each axis.
         pub sizes: Vec<Sizes>,
-        /// The least chance that a pair leaves a bound or a whole number.
+        /// The least chance that a pair leaves a whole number.
         pub least_chance: f64,
+        /// The rounds for which bounds are still to be left often.
+        pub hope: f64,
         /// The current pair is the best guess plus and minus this.
         pub offset: Vec<f64>,
         /// How many of the two are still to be played.
@@ -78,6 +84,8 @@ saved! {
         /// That of a long probe, and the chance that a pair has one.
         pub long: f64,
         pub chance: f64,
+        /// The chance of a short one otherwise.
+        pub short_chance: f64,
     }
 
     pub struct QuadraticModel {
@@ -86,6 +94,8 @@ saved! {
         pub unit: f64,
         /// The deviation of a slope that the filters began with.
         pub prior_slope: f64,
+        /// The variance of the tails that they began with, if tails made them start again.
+        pub prior_tails: f64,
         pub time: u64,
         /// When the centre last moved, and when it may next.
         pub moved: u64,

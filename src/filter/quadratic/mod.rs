@@ -53,6 +53,8 @@ pub struct QuadraticModel {
     unit: f64,
     /// The deviation of a slope that the filters began with.
     prior_slope: f64,
+    /// The variance of the tails that they began with, if tails made them start again.
+    prior_tails: f64,
     time: u64,
     /// When the centre last moved, and when it may next.
     moved: u64,
@@ -143,6 +145,7 @@ impl QuadraticModel {
             origin: 0.0,
             unit: 1.0,
             prior_slope: slope,
+            prior_tails: 0.0,
             time,
             moved: time,
             due: time,
@@ -159,14 +162,14 @@ impl QuadraticModel {
         between((loss - self.origin) / self.unit, -LARGEST_LOSS, LARGEST_LOSS)
     }
 
-    /// Learns from the loss at that offset from the centre. If it was far worse than expected, it
-    /// returns by how much.
+    /// Learns from the loss at that offset from the centre. If it was far from what was expected, it
+    /// returns by how much it was worse.
     pub fn learn(&mut self, offset: &[f64], loss: f64) -> Option<f64> {
         let (loss, mut forecast) = (self.scaled(loss), self.forecast(offset));
         let (residual, dim) = (loss - forecast.mean, offset.len());
         let is_beyond = |square: f64| residual * residual > larger(square, self.outliers.limit());
         let is_surprise = is_beyond(SURPRISE * forecast.variance);
-        let is_setback = residual > 0.0 && is_beyond(SETBACK * forecast.variance);
+        let is_startling = is_beyond(STARTLING * forecast.variance);
         let reach = (self.shape.state.roughness * dim as f64).powi(2) + forecast.variance;
         let is_absurd = is_beyond(ABSURD * reach);
         let is_outlying = residual * residual > OUTLYING * forecast.variance;
@@ -194,7 +197,7 @@ impl QuadraticModel {
         if has_new_outlier || self.time.is_multiple_of(TAIL_REVIEW) {
             self.allow_for_tails(has_new_outlier);
         }
-        is_setback.then_some(residual * self.unit)
+        is_startling.then_some(residual * self.unit)
     }
 
     fn forecast(&mut self, offset: &[f64]) -> Forecast {
@@ -255,6 +258,7 @@ impl QuadraticModel {
             *self = Self {
                 origin: self.origin,
                 unit: self.unit,
+                prior_tails: noise,
                 outliers: std::mem::take(&mut self.outliers),
                 ..Self::with_prior(
                     dim,
@@ -271,6 +275,7 @@ impl QuadraticModel {
     pub fn is_lost(&self) -> bool {
         let sizes = 1e-20..1e20;
         self.outliers.upsets > MOST_UPSETS
+            || self.noise.0.variance < TAILS_GONE * self.prior_tails
             || !(sizes.contains(&self.noise.0.variance.sqrt())
                 && sizes.contains(&self.shape.state.roughness))
     }
@@ -334,6 +339,13 @@ impl QuadraticModel {
         shape::dot(&self.changes.0.weights, &*self.filters.mean[self.filters.terms.level()])
     }
 
+    /// How much worse a loss is than is expected at that offset, in deviations. An outlier is cut.
+    pub fn contrast(&mut self, offset: &[f64], loss: f64) -> f64 {
+        let Forecast { mean, variance, .. } = self.forecast(offset);
+        let largest = (OUTLYING * self.noise.rarity().powi(2)).sqrt();
+        between((self.scaled(loss) - mean) / variance.sqrt(), -largest, largest)
+    }
+
     /// The expected loss at that offset, and the deviation of the noise, in the user's units.
     pub fn expected(&mut self, offset: &[f64]) -> (f64, f64) {
         let mean = self.forecast(offset).mean;
@@ -341,13 +353,15 @@ impl QuadraticModel {
     }
 
     pub fn save(&self) -> saved::QuadraticModel {
-        let Self { origin, unit, prior_slope, time, moved, due, ref filters, .. } = *self;
+        let Self { origin, unit, prior_slope, prior_tails, time, moved, due, ref filters, .. } =
+            *self;
         let [mean, covariance] = [&filters.mean, &filters.covariance]
             .map(|all| all.iter().map(|lanes| lanes.0).collect());
         saved::QuadraticModel {
             origin,
             unit,
             prior_slope,
+            prior_tails,
             time,
             moved,
             due,
@@ -365,13 +379,16 @@ impl QuadraticModel {
 
     /// Numbers that make no sense are let in: they end in a model that [`Self::is_lost`].
     pub fn restore(saved: saved::QuadraticModel, dim: usize) -> Result<Self> {
-        let saved::QuadraticModel { origin, unit, prior_slope, time, moved, due, .. } = saved;
+        let saved::QuadraticModel {
+            origin, unit, prior_slope, prior_tails, time, moved, due, ..
+        } = saved;
         ensure!((moved..=MOST_ROUNDS).contains(&time), "the model is out of range");
         let filters = Filters::restore(dim, saved.mean, saved.covariance)?;
         Ok(Self {
             origin,
             unit,
             prior_slope,
+            prior_tails,
             time,
             moved,
             due,

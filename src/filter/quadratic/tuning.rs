@@ -81,8 +81,8 @@ pub const PRESSURE_CHANGE: f64 = 1.5;
 /// A squared residual this many times its variance is a surprise, and this many may be an outlier.
 pub const SURPRISE: f64 = 9.0;
 pub const OUTLYING: f64 = 12.0;
-/// One this many times its variance, and for the worse, may be a wall.
-pub const SETBACK: f64 = 25.0;
+/// One this many times its variance may be a wall, or else a rare gain.
+pub const STARTLING: f64 = 25.0;
 /// One this many times what the knobs could cause is not learned from, unless such ones recur.
 pub const ABSURD: f64 = 1000.0;
 /// The model starts again after more outlying residuals that did not pass than this, within about
@@ -120,6 +120,8 @@ pub const SILENCE: f64 = 15.0;
 pub const TAIL_REVIEW: u64 = 16;
 /// The filters start again if lopsided tails have this many times the variance that they allow for.
 pub const TAIL_REFIT: f64 = 3.0;
+/// Once the noise has fallen to this share of such tails, nothing that came with them holds.
+pub const TAILS_GONE: f64 = 1e-6;
 
 /// The learning rates that the baseline may need.
 pub const BASELINE_RATES: [f64; 8] = [0.0, 0.003, 0.01, 0.03, 0.08, 0.2, 0.45, 0.8];

@@ -1,12 +1,15 @@
 //! What is believed of each knob, for users to read.
 
 use super::Tuner;
+use super::dips::SHORT;
 use super::search::pressure;
 use crate::capabilities::Fact;
 use crate::checkpoint::saved;
 use crate::filter::quadratic::QuadraticModel;
 use crate::math::{between, larger};
 
+/// A radius beyond any range.
+const WHOLE: f64 = 1e6;
 const NORMAL_975: f64 = 1.959_963_984_540_054;
 /// A knob matters if its curvature, or its slope, is this many deviations from zero. The bar is high
 /// since probes shrink when a curvature seems to show, which keeps it as it seems.
@@ -21,7 +24,7 @@ impl Tuner {
     /// expected at the best guess, and the deviation of the noise.
     pub(super) fn estimate(&self) -> Fact {
         let (saved::Search { centre, best, .. }, dim) = (&self.search.0, self.knobs.len());
-        let (mut radii, mut matters, mut outcome) = (vec![2.0; dim], vec![0.0; dim], [None; 2]);
+        let (mut radii, mut matters, mut outcome) = (vec![WHOLE; dim], vec![0.0; dim], [None; 2]);
         if let Some(mut model) = self.model.clone() {
             radii = self.radii(&mut model);
             for (knob, (matters, radius)) in matters.iter_mut().zip(&mut radii).enumerate() {
@@ -35,7 +38,10 @@ impl Tuner {
                 *matters = f64::from(by_curvature > CLEAR.0 || by_slope > CLEAR.1 || is_placed);
                 // As in Fieller's interval for a ratio, it has no end if the knob may be flat.
                 let flatness = (FLAT / larger(by_curvature, by_slope)).powi(2);
-                *radius = if flatness < 1.0 { *radius / (1.0 - flatness) } else { 2.0 };
+                *radius = if flatness < 1.0 { *radius / (1.0 - flatness) } else { WHOLE };
+                if is_at_end && self.dips.is_open(knob, &self.knobs[knob], centre[knob]) {
+                    *radius = larger(*radius, SHORT.1);
+                }
             }
             let offset: Vec<_> =
                 best.iter().zip(centre).map(|(best, centre)| best - centre).collect();
@@ -70,11 +76,15 @@ impl Tuner {
                 Some(inwards) => {
                     larger(NORMAL_975 * inwards.slope_variance.sqrt() - inwards.slope, 0.0)
                 }
-                None => NORMAL_975 * belief.slope_variance.sqrt(),
+                // The centre may be short of where the model has the optimum.
+                None => {
+                    NORMAL_975 * belief.slope_variance.sqrt()
+                        + belief.slope_given(shape.state.curvatures[axis]).abs()
+                }
             };
             let radius = slope / shape.state.curvatures[axis];
             shape.axis(axis).for_each(|(knob, share)| squares[knob] += (share * radius).powi(2));
         }
-        squares.into_iter().map(|square| between(square.sqrt(), 0.0, 2.0)).collect()
+        squares.into_iter().map(|square| between(square.sqrt(), 0.0, WHOLE)).collect()
     }
 }

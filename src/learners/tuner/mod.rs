@@ -3,7 +3,9 @@
 //! It is not from the paper, and has no regret bound. A [`QuadraticModel`] learns the loss about a
 //! centre, a [`Search`] moves that centre downhill, and [`Probes`] play about it.
 
+mod dips;
 mod estimate;
+mod order;
 mod probes;
 mod search;
 mod walls;
@@ -21,9 +23,13 @@ use crate::math::between;
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 use crate::sets::{ActionSet, Bounds};
+use dips::{Dips, SHORT};
 use probes::Probes;
 use search::Search;
 use walls::{Advice, Walls};
+
+/// A knob that is looked at closely is looked at as before, once it is this far from its bounds.
+const ZOOM_OUT: f64 = 2.0;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -49,6 +55,7 @@ pub struct Tuner {
     last: Vec<f64>,
     search: Search,
     probes: Probes,
+    dips: Dips,
     walls: Walls,
     /// How often it has gone back over a wall. Losses still to come from beyond it are left out.
     returns: f64,
@@ -82,6 +89,7 @@ impl Tuner {
             last: knobs.iter().map(|knob| knob.start).collect(),
             search: Search::new(start.clone()),
             probes: Probes::new(dim),
+            dips: Dips::new(dim),
             walls: Walls::default(),
             returns: 0.0,
             first: FirstLosses::default(),
@@ -128,6 +136,7 @@ impl Tuner {
             last,
             search: Search(search),
             probes: Probes(probes),
+            dips: Dips::restore(saved.dips, dim)?,
             walls: Walls(refuge),
             returns,
             first: FirstLosses::restore(saved.first, dim)?,
@@ -154,8 +163,17 @@ impl Tuner {
         for (index, knob) in self.knobs.iter().enumerate() {
             offset[index] = knob.position(setting[index]) - self.search.0.centre[index];
         }
+        if self.review_zoom(offset, loss) {
+            return;
+        }
         let excess = self.model.as_mut().and_then(|model| model.learn(offset, loss));
-        let advice = self.walls.advise(&self.search.0, offset, loss, excess);
+        if excess.is_some_and(|excess| excess < 0.0)
+            && offset.iter().any(|entry| entry.abs() > SHORT.0)
+        {
+            self.probes.take_hope();
+        }
+        let advice =
+            self.walls.advise(&self.search.0, offset, loss, excess.filter(|&excess| excess > 0.0));
         let must_step_back = matches!(advice, Advice::StepBack);
         if !must_step_back {
             self.search.note(offset, loss);
@@ -194,19 +212,45 @@ impl Tuner {
         self.step(false);
     }
 
-    /// Starts again, with care, from the near side of a wall.
+    /// Starts again if a knob has a dip beside its bound, or has left one. Returns whether it did.
+    #[inline(always)]
+    fn review_zoom(&mut self, offset: &[f64], loss: f64) -> bool {
+        let Self { knobs, search, dips, model: Some(model), .. } = self else { return false };
+        let centre = &search.0.centre;
+        let contrast = |knob: usize| {
+            let mut stayed = [0.0; MOST_KNOBS];
+            stayed[..offset.len()].copy_from_slice(offset);
+            stayed[knob] = 0.0;
+            model.contrast(&stayed[..offset.len()], loss)
+        };
+        let has_left =
+            |(knob, position): (&Knob, &f64)| knob.zoom > 0 && knob.end - position.abs() > ZOOM_OUT;
+        let (dip, left) = (
+            dips.review(knobs, centre, offset, contrast),
+            knobs.iter().zip(centre).position(has_left),
+        );
+        let Some(index) = dip.or(left) else { return false };
+        let mut position = centre.clone();
+        position[index] -= if dip.is_some() { SHORT.0.copysign(position[index]) } else { 0.0 };
+        let factor = knobs[index].zoom(dip.is_some());
+        (position[index], self.start[index]) =
+            (position[index] * factor, self.start[index] * factor);
+        self.start_at(position);
+        true
+    }
+
+    /// Forgets all that it has learned.
     #[cold]
-    fn return_to(&mut self, position: Vec<f64>) {
-        (self.probes, self.search) = (Probes::new(position.len()), Search::new(position));
+    fn start_at(&mut self, position: Vec<f64>) {
+        (self.probes, self.dips) = (Probes::new(position.len()), Dips::new(position.len()));
+        (self.search, self.walls) = (Search::new(position), Walls::default());
         (self.first, self.model) = (FirstLosses::default(), None);
-        self.search.keep_within(0.0);
-        self.returns += 1.0;
     }
 
     /// Moves the centre: back, or else downhill with probes of a new size.
     #[inline(never)]
     fn step(&mut self, must_step_back: bool) {
-        let Self { knobs, search, probes, model: Some(model), .. } = self else { return };
+        let Self { knobs, search, probes, dips, model: Some(model), .. } = self else { return };
         let (mut pressed, [mut step, mut lead]) = ([false; MOST_KNOBS], [[0.0; MOST_KNOBS]; 2]);
         let (step, lead) = (&mut step[..knobs.len()], &mut lead[..knobs.len()]);
         if must_step_back {
@@ -217,7 +261,7 @@ impl Tuner {
             if model.is_lost() {
                 return;
             }
-            probes.size(model, knobs, &search.0, &pressed);
+            probes.size(model, knobs, &search.0, dips, &pressed);
             search.descend(model.shape(), &pressed, step);
         }
         search.take(model.shape(), knobs, step, lead);
@@ -276,7 +320,9 @@ impl Learner for Tuner {
             && returns == self.returns
         {
             if is_refuge && let Some(position) = self.walls.judge(self.signed(outcome)) {
-                self.return_to(position);
+                self.start_at(position);
+                self.search.keep_within(0.0);
+                self.returns += 1.0;
             }
             self.learn(&play[..dim], outcome);
         }
@@ -300,6 +346,7 @@ impl Learner for Tuner {
             last: self.last.clone(),
             search: self.search.0.clone(),
             probes: self.probes.0.clone(),
+            dips: self.dips.0.clone(),
             refuge: self.walls.0.clone(),
             returns: self.returns,
             first: (self.first.kept.clone(), self.first.seen),
@@ -314,7 +361,6 @@ impl Learner for Tuner {
 
 impl Observe for Tuner {
     fn admit(&self, settings: &[f64], losses: &[f64]) -> Result<()> {
-        check_log(settings, losses, self.knobs.len(), 1e100)?;
         for (row, setting) in settings.chunks_exact(self.knobs.len()).enumerate() {
             for (knob @ Knob { name, low, high, .. }, &value) in self.knobs.iter().zip(setting) {
                 ensure!(
@@ -324,7 +370,11 @@ impl Observe for Tuner {
                 );
             }
         }
-        Ok(())
+        check_log(settings, losses, self.knobs.len(), f64::MAX)
+    }
+
+    fn reorder(&self, settings: &[f64]) -> Option<Vec<usize>> {
+        order::shuffled(settings, self.knobs.len())
     }
 
     fn observe(&mut self, setting: &[f64], outcome: f64) {

@@ -8,10 +8,11 @@
 //! long probes. On a bound the cost is linear in the size, so all of it does. An integer that is due
 //! less than a whole step takes one now and then.
 
+use super::dips::{Dips, SHORT};
 use super::search::{carry, pressure};
 use crate::checkpoint::saved::{self, Sizes};
 use crate::features::knobs::Knob;
-use crate::filter::quadratic::{Belief, QuadraticModel, Shape};
+use crate::filter::quadratic::{Belief, QuadraticModel, Shape, interval};
 use crate::math::random::Stream;
 use crate::math::{between, larger, smaller};
 
@@ -32,23 +33,31 @@ const LONG: (f64, f64) = (0.3, 1.3);
 /// The least chance that a pair leaves a bound or a whole number, times the root of the rounds.
 /// Nothing else would show that a value which is not played has become better.
 const LEAST_CHANCE: f64 = 0.15;
+/// On a bound that chance grows with a probe's cost over this many deviations of the noise, up to
+/// this factor.
+const CLEAN: (f64, f64) = (5.0, 15.0);
+/// After a rare gain it is this, for that many rounds, to learn whether such gains recur.
+const HOPE: (f64, f64) = (0.5, 1000.0);
+/// The chance of a short probe from a bound, while it may have a dip beside it.
+const SHORT_CHANCE: f64 = 0.4;
 /// From a bound: the share of the expected regret that is spent, and the largest usual size.
 const FROM_BOUND: (f64, f64) = (0.58, 0.36);
 
 #[derive(Clone, Debug)]
 pub struct Probes(pub saved::Probes);
 
-fn from_bound(Belief { slope, slope_variance, .. }: Belief, curvature: f64, spacing: f64) -> Sizes {
-    let long =
+/// The size of a long probe from a bound, and its chance.
+fn from_bound(
+    Belief { slope, slope_variance, .. }: Belief,
+    curvature: f64,
+    spacing: f64,
+) -> (f64, f64) {
+    let size =
         larger(smaller(0.8 * (slope + slope_variance.sqrt()) / curvature, FROM_BOUND.1), spacing);
     // This falls far more slowly than a Gaussian's tail, so that no bound is left untried.
     let doubt = slope_variance / (slope_variance + slope * slope);
     let regret = slope_variance / curvature * doubt * doubt.sqrt();
-    Sizes {
-        usual: 0.0,
-        long,
-        chance: FROM_BOUND.0 * regret / (long * (slope + 0.5 * curvature * long)),
-    }
+    (size, FROM_BOUND.0 * regret / (size * (slope + 0.5 * curvature * size)))
 }
 
 impl Probes {
@@ -60,6 +69,7 @@ impl Probes {
             left: 1,
             inserted: None,
             least_chance: 0.0,
+            hope: 0.0,
         });
         probes.size_blindly(0, 1.0);
         probes
@@ -69,7 +79,7 @@ impl Probes {
     pub fn size_blindly(&mut self, seen: u64, radius: f64) {
         let doublings = larger(seen as f64 / FLAT_ROUNDS, 1.0);
         let trusted = larger(radius, 1e-4) * libm::exp2(smaller(doublings - 1.0, 20.0));
-        let usual = smaller(smaller(FIRST_SIZE * self.thinning() * doublings.sqrt(), trusted), 1.0);
+        let usual = smaller(smaller(FIRST_SIZE * self.thinning() * doublings.sqrt(), trusted), 4.0);
         self.0.sizes.fill(Sizes { usual, ..Sizes::default() });
     }
 
@@ -88,11 +98,13 @@ impl Probes {
         model: &QuadraticModel,
         knobs: &[Knob],
         search: &saved::Search,
+        dips: &Dips,
         pressed: &[bool],
     ) {
         let (variance, rarity) = model.noise();
         let largest = LARGEST.0 * self.thinning() * (1.0 + LARGEST.1 * libm::log(rarity));
         let largest = smaller(largest, search.radius);
+        self.0.hope -= interval(knobs.len()) as f64;
         self.0.least_chance = LEAST_CHANCE / smaller(model.age() as f64, 1e5).sqrt();
         for (axis, &belief) in model.shape().beliefs.iter().enumerate() {
             let (curvature, knob, position) =
@@ -101,7 +113,22 @@ impl Probes {
                 .then(|| pressure(knob, position, belief))
                 .flatten()
             {
-                Some(inwards) => from_bound(inwards, curvature, knob.spacing(position, -position)),
+                Some(inwards) => {
+                    let (long, chance) =
+                        from_bound(inwards, curvature, knob.spacing(position, -position));
+                    // Where the outcome is a cost and a rare gain, the cost alone looks like this.
+                    let cleanness =
+                        between(inwards.slope * long / variance.sqrt() / CLEAN.0, 1.0, CLEAN.1);
+                    let least =
+                        if self.0.hope > 0.0 { HOPE.0 } else { self.0.least_chance * cleanness };
+                    let is_held = inwards.slope.powi(2) > 4.0 * inwards.slope_variance;
+                    let short_chance = if is_held && dips.is_open(axis, knob, position) {
+                        SHORT_CHANCE
+                    } else {
+                        0.0
+                    };
+                    Sizes { usual: 0.0, long, chance: larger(chance, least), short_chance }
+                }
                 None => {
                     let size = smaller(SIZE * belief.slope_variance.sqrt() / curvature, largest);
                     let long = between(
@@ -110,10 +137,20 @@ impl Probes {
                         larger(search.radius, size),
                     );
                     let chance = LONG.0 * (size / long).powi(2);
-                    Sizes { usual: size * ((1.0 - LONG.0) / (1.0 - chance)).sqrt(), long, chance }
+                    Sizes {
+                        usual: size * ((1.0 - LONG.0) / (1.0 - chance)).sqrt(),
+                        long,
+                        chance,
+                        short_chance: 0.0,
+                    }
                 }
             };
         }
+    }
+
+    /// A loss away from the centre was far better than expected.
+    pub fn take_hope(&mut self) {
+        self.0.hope = HOPE.1;
     }
 
     /// Plays that position next.
@@ -160,13 +197,11 @@ impl Probes {
         // Both random factors have a mean square of about one.
         let common = libm::exp(VARIETY * (2.0 * stream.uniform() - 1.0 - VARIETY / 3.0));
         offset.fill(0.0);
-        for (axis, &Sizes { usual, long, chance }) in sizes.iter().enumerate() {
-            let size = if stream.uniform()
-                < larger(chance, if usual == 0.0 { *least_chance } else { 0.0 })
-            {
-                long
-            } else {
-                usual
+        for (axis, &Sizes { usual, long, chance, short_chance }) in sizes.iter().enumerate() {
+            let size = match stream.uniform() {
+                drawn if drawn < chance => long,
+                drawn if drawn < chance + short_chance => SHORT.0,
+                _ => usual,
             };
             let signed = 2.0 * stream.uniform() - 1.0;
             let length = size * common * (0.25_f64.copysign(signed) + 1.35 * signed);
@@ -177,13 +212,16 @@ impl Probes {
                 None => offset[axis] = length,
             }
         }
+        // One draw serves all the integers, so that they can step along a valley together.
+        let drawn = stream.uniform();
         for (index, (knob, &position)) in knobs.iter().zip(best).enumerate() {
             // Of the two directions, one that is not blocked by a bound.
             let (own, spacing) = (offset[index], knob.spacing(position, -position));
-            if own.abs() < spacing {
-                let is_taken = stream.uniform() < larger((own / spacing).powi(2), *least_chance);
+            if own.abs() < spacing && own != 0.0 {
+                let is_taken = drawn < (own / spacing).powi(2)
+                    || drawn < *least_chance && stream.uniform() < 0.7;
                 let step = if is_taken { spacing.copysign(own) } else { 0.0 };
-                carry(shape, knobs, index, step - own, offset);
+                carry(shape, knobs, index, step - own, offset, knobs.len());
             }
         }
         *left = 2;

@@ -31,17 +31,19 @@ pub fn pressure(knob: &Knob, position: f64, belief: Belief) -> Option<Belief> {
     Some(inwards.at(0.5 * knob.spacing(position, sign))).filter(|belief| belief.slope > 0.0)
 }
 
-/// Moves an integer knob by `distance`, and takes the continuous ones along the valley with it.
+/// Moves an integer knob by `distance`. It takes along the valley with it the continuous knobs, and
+/// the integers from `loose` on.
 pub fn carry(
     shape: Option<&Shape>,
     knobs: &[Knob],
     held: usize,
     distance: f64,
     position: &mut [f64],
+    loose: usize,
 ) {
     position[held] += distance;
     let Some(shape) = shape.filter(|shape| !shape.state.axes.is_empty()) else { return };
-    for (index, _) in knobs.iter().enumerate().filter(|(_, knob)| !knob.integer) {
+    for index in (0..knobs.len()).filter(|&index| !knobs[index].integer || index >= loose) {
         position[index] += distance * between(shape.follows(index, held), -FOLLOWING, FOLLOWING);
     }
 }
@@ -132,8 +134,8 @@ impl Search {
         }
         best.copy_from_slice(centre);
         for (index, knob) in knobs.iter().enumerate().filter(|(_, knob)| knob.integer) {
-            let rounding = knob.position(knob.value(centre[index])) - centre[index];
-            carry(Some(shape), knobs, index, rounding, best);
+            let rounding = knob.position(knob.value(best[index])) - best[index];
+            carry(Some(shape), knobs, index, rounding, best, index + 1);
         }
     }
 }
