@@ -157,6 +157,8 @@ def test_every_form_of_a_log_teaches_the_same():
         frame,
         pl.DataFrame(columns),
         frame.to_dict("records"),
+        frame.to_records(),
+        [row for _, row in frame.iterrows()],
         frame[list(KNOBS)].to_numpy(),
     ):
         (tuner := dw.Tuner(KNOBS, seed=0)).observe(log, losses)
@@ -164,6 +166,7 @@ def test_every_form_of_a_log_teaches_the_same():
     tuner = dw.Tuner(KNOBS, seed=0)
     for (_, row), loss in zip(frame.iterrows(), losses, strict=True):
         tuner.observe(row, loss)
+    tuner.observe([], [])
     assert learned == {tuner._encode()}
     assert tuner.rounds == 0
 

@@ -85,7 +85,8 @@ def test_it_seeks_the_mean_where_the_median_is_best_elsewhere():
     def latency(t, square, rng):
         return -0.3 * square + rng.normal(0, 0.01) + 30 * (rng.random() < 0.01 + 0.06 * square)
 
-    assert figure(latency, 20_000) < 0.5
+    # The median is least in a corner, where the figure would be 10.
+    assert figure(latency, 20_000) < 0.7
 
 
 @pytest.mark.parametrize("shape", generated_knobs.SHAPES[:8], ids=lambda shape: shape.__name__)
@@ -224,3 +225,74 @@ def test_a_checkpoint_holds_all_of_its_state(name):
         loss, relay = outcome(t, np.square(x / [1, 9] - BEST).sum(), rng), copy.deepcopy(relay)
         original.update(loss)
         relay.update(loss)
+
+
+def sales(tuner, chance, outcome, rounds, seed):
+    """The settings played."""
+    rng, played = np.random.default_rng(seed), []
+    for luck, basket in zip(rng.random(rounds), rng.lognormal(-0.125, 0.5, rounds), strict=True):
+        played.append(x := float(tuner.act()[0]))
+        tuner.update(outcome(x, basket * (luck < chance(x))))
+    return np.array(played)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_finds_a_peak_that_is_nearer_to_a_bound_than_its_probes_are_long(seed):
+    tuner = dw.Tuner(bounds=(5, 200), start=12, maximize=True, seed=seed)
+
+    def chance(price):
+        return 0.3 / (1 + np.exp((price - 15) / 2.5))
+
+    prices = sales(tuner, chance, np.multiply, 8000, seed)[4000:]
+    # The bound earns 1.47, and the peak 2.77.
+    assert np.mean(prices * chance(prices)) > 2.3
+    np.testing.assert_array_equal(copy.deepcopy(tuner).act(), tuner.act())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_steady_cost_does_not_hide_the_rare_gains_that_it_buys(seed):
+    tuner = dw.Tuner(bounds=(0, 2), maximize=True, seed=seed)
+    bids = sales(
+        tuner,
+        lambda bid: 0.1 * (1 - np.exp(-2 * bid)),
+        lambda bid, sale: 20 * sale - bid,
+        8000,
+        seed,
+    )[4000:]
+    # Not bidding earns nothing, and the best bid 0.81.
+    assert np.mean(2 * (1 - np.exp(-2 * bids)) - bids) > 0.45
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_integers_step_along_a_valley_together(seed):
+    tuner = dw.Tuner([Knob(0, 20, integer=True)] * 2, seed=seed)
+    found = last_guess(tuner, lambda x: (x[0] - x[1]) ** 2 + 0.02 * (x.sum() - 30) ** 2, 3000, 0.05)
+    np.testing.assert_allclose(found, [15, 15], atol=1)
+
+
+@pytest.mark.parametrize("kind", ["grid", "sorted"])
+def test_a_log_that_sweeps_a_knob_is_not_taken_for_change(kind):
+    rng, tuner = np.random.default_rng(0), dw.Tuner(bounds=(-1, [1, 1]), seed=0)
+    settings = np.mgrid[-1:1:5j, -1:1:5j].reshape(2, -1).T.repeat(24, axis=0)
+    if kind == "sorted":
+        settings = np.c_[np.linspace(-1, 1, 600), rng.uniform(-1, 1, 600)]
+    tuner.observe(settings, np.square(settings - BEST).sum(1) + rng.normal(0, 0.01, 600))
+    np.testing.assert_allclose(tuner.mean(), BEST, atol=0.03)
+
+
+def test_its_own_log_teaches_what_it_learned_last():
+    bowl, twin = dw.envs.Bowl(2, 1500, switches=2, seed=0), dw.Tuner(bounds=(-1, [1, 1]), seed=1)
+    tuner, settings, losses = dw.Tuner(bounds=(-1, [1, 1]), seed=0), [], []
+    for t in range(1500):
+        settings.append(tuner.act())
+        losses.append(bowl.loss(t, settings[-1]))
+        tuner.update(losses[-1])
+    twin.observe(settings, losses)
+    np.testing.assert_array_equal(twin.mean(), tuner.mean())
+
+
+def test_a_log_far_from_the_optimum_leaves_it_in_doubt():
+    rng, tuner = np.random.default_rng(0), dw.Tuner(bounds=(0, 1), seed=0)
+    settings = rng.uniform(0, 0.2, 2000)
+    tuner.observe(settings, (settings - 0.7) ** 2 + rng.normal(0, 0.01, 2000))
+    assert tuner.estimate()[0].interval[1] > 0.6

@@ -109,6 +109,11 @@ impl Tails {
         self.suspected.front().map(|(event, _)| now - event.time)
     }
 
+    #[inline(always)]
+    pub fn newest_suspect(&self, now: u64) -> Option<u64> {
+        self.suspected.back().map(|(event, _)| now - event.time)
+    }
+
     /// Whether many of the actions and losses since the oldest suspect were as had been expected.
     pub fn has_passed<'a>(&self, since: impl Iterator<Item = (&'a [f64], f64)>) -> bool {
         let Some((event, belief)) = self.suspected.front() else { return false };

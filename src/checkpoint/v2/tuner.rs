@@ -92,9 +92,9 @@ saved! {
         /// A loss is learned as its distance from the origin, in this unit.
         pub origin: f64,
         pub unit: f64,
-        /// The deviation of a slope that the filters began with.
-        pub prior_slope: f64,
-        /// The variance of the tails that they began with, if tails made them start again.
+        /// The prior deviation of a slope, or the least that rare events have since called for.
+        pub least_slope: f64,
+        /// The variance of the tails that the filters began with, if tails made them start again.
         pub prior_tails: f64,
         pub time: u64,
         /// When the centre last moved, and when it may next.

@@ -51,9 +51,9 @@ const LARGEST_LOSS: f64 = 1e30;
 pub struct QuadraticModel {
     origin: f64,
     unit: f64,
-    /// The deviation of a slope that the filters began with.
-    prior_slope: f64,
-    /// The variance of the tails that they began with, if tails made them start again.
+    /// The prior deviation of a slope, or the least that rare events have since called for.
+    least_slope: f64,
+    /// The variance of the tails that the filters began with, if tails made them start again.
     prior_tails: f64,
     time: u64,
     /// When the centre last moved, and when it may next.
@@ -144,7 +144,7 @@ impl QuadraticModel {
         Self {
             origin: 0.0,
             unit: 1.0,
-            prior_slope: slope,
+            least_slope: slope,
             prior_tails: 0.0,
             time,
             moved: time,
@@ -168,7 +168,13 @@ impl QuadraticModel {
         let (loss, mut forecast) = (self.scaled(loss), self.forecast(offset));
         let (residual, dim) = (loss - forecast.mean, offset.len());
         let is_beyond = |square: f64| residual * residual > larger(square, self.outliers.limit());
-        let is_surprise = is_beyond(SURPRISE * forecast.variance);
+        // Where large residuals are part of the mean, it takes a record, or two in a row.
+        let usual = if self.outliers.follows_one(self.time) {
+            0.0
+        } else {
+            USUAL_TAILS * self.outliers.limit()
+        };
+        let is_surprise = residual * residual > larger(SURPRISE * forecast.variance, usual);
         let is_startling = is_beyond(STARTLING * forecast.variance);
         let reach = (self.shape.state.roughness * dim as f64).powi(2) + forecast.variance;
         let is_absurd = is_beyond(ABSURD * reach);
@@ -239,7 +245,8 @@ impl QuadraticModel {
 
     /// Large residuals that are part of the mean are noise. If they are far more than has been
     /// allowed for, then all that was learned without them was of another objective. If they have
-    /// become far more frequent, the prior was too narrow.
+    /// become far more frequent, the prior is too narrow. If the first few happened to be close
+    /// together, it is too wide.
     #[cold]
     fn allow_for_tails(&mut self, has_new_outlier: bool) {
         let noise = self.noise.0.variance;
@@ -249,11 +256,20 @@ impl QuadraticModel {
         let rarity = larger(rarity_of(skew.gap) * smaller(skew.variance / noise, 1.0).powi(2), 1.0);
         self.noise.0.tail_kurtosis = rarity;
         let dim = self.filters.terms.dim;
-        let slope = rare_slope(skew.variance, rarity, dim);
-        if has_new_outlier
-            && (skew.variance > TAIL_REFIT * noise || slope > TAIL_REFIT * self.prior_slope)
-        {
-            let known = self.shape.state.mean_curvature / CURVATURE_OVER_SLOPE;
+        let slope = rare_slope(skew.variance, rarity_of(skew.gap), dim);
+        if !has_new_outlier || skew.variance < 0.5 * noise {
+            return;
+        }
+        let has_grown = skew.variance > TAIL_REFIT * noise || slope > TAIL_REFIT * self.least_slope;
+        let was_overstated = TAIL_REFIT * skew.variance < self.prior_tails
+            && (self.time as f64) < EARLY_EVENTS * skew.gap;
+        self.least_slope = smaller(self.least_slope, slope);
+        if has_grown || was_overstated {
+            let known = if has_grown {
+                self.shape.state.mean_curvature / CURVATURE_OVER_SLOPE
+            } else {
+                0.0
+            };
             let (slope, noise) = (larger(known, slope), larger(noise, skew.variance));
             *self = Self {
                 origin: self.origin,
@@ -353,14 +369,14 @@ impl QuadraticModel {
     }
 
     pub fn save(&self) -> saved::QuadraticModel {
-        let Self { origin, unit, prior_slope, prior_tails, time, moved, due, ref filters, .. } =
+        let Self { origin, unit, least_slope, prior_tails, time, moved, due, ref filters, .. } =
             *self;
         let [mean, covariance] = [&filters.mean, &filters.covariance]
             .map(|all| all.iter().map(|lanes| lanes.0).collect());
         saved::QuadraticModel {
             origin,
             unit,
-            prior_slope,
+            least_slope,
             prior_tails,
             time,
             moved,
@@ -380,14 +396,14 @@ impl QuadraticModel {
     /// Numbers that make no sense are let in: they end in a model that [`Self::is_lost`].
     pub fn restore(saved: saved::QuadraticModel, dim: usize) -> Result<Self> {
         let saved::QuadraticModel {
-            origin, unit, prior_slope, prior_tails, time, moved, due, ..
+            origin, unit, least_slope, prior_tails, time, moved, due, ..
         } = saved;
         ensure!((moved..=MOST_ROUNDS).contains(&time), "the model is out of range");
         let filters = Filters::restore(dim, saved.mean, saved.covariance)?;
         Ok(Self {
             origin,
             unit,
-            prior_slope,
+            least_slope,
             prior_tails,
             time,
             moved,

@@ -39,6 +39,12 @@ impl Outliers {
         self.tails.limit(&Tuning::default())
     }
 
+    /// Whether the last loss was outlying.
+    #[inline(always)]
+    pub fn follows_one(&self, now: u64) -> bool {
+        self.tails.newest_suspect(now) == Some(1)
+    }
+
     /// Takes those offsets and losses, `gap` rounds apart, for events that the mean is made of.
     pub fn expect<'a>(&mut self, events: impl Iterator<Item = (&'a [f64], f64)>, gap: f64) {
         for (index, (offset, loss)) in events.enumerate() {

@@ -81,6 +81,8 @@ pub const PRESSURE_CHANGE: f64 = 1.5;
 /// A squared residual this many times its variance is a surprise, and this many may be an outlier.
 pub const SURPRISE: f64 = 9.0;
 pub const OUTLYING: f64 = 12.0;
+/// Of the largest square that lopsided tails count in full, this share is no surprise.
+pub const USUAL_TAILS: f64 = 0.03;
 /// One this many times its variance may be a wall, or else a rare gain.
 pub const STARTLING: f64 = 25.0;
 /// One this many times what the knobs could cause is not learned from, unless such ones recur.
@@ -120,6 +122,8 @@ pub const SILENCE: f64 = 15.0;
 pub const TAIL_REVIEW: u64 = 16;
 /// The filters start again if lopsided tails have this many times the variance that they allow for.
 pub const TAIL_REFIT: f64 = 3.0;
+/// A model is young for this many rare events.
+pub const EARLY_EVENTS: f64 = 40.0;
 /// Once the noise has fallen to this share of such tails, nothing that came with them holds.
 pub const TAILS_GONE: f64 = 1e-6;
 

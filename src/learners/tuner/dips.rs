@@ -11,6 +11,8 @@ use crate::features::knobs::Knob;
 pub const SHORT: (f64, f64) = (0.05, 0.13);
 /// The deviations by which they must be worse to end the test, or better to show a dip.
 const CLEAR: (f64, f64) = (3.0, 3.5);
+/// With fewer, the model may be about to leave the bound anyway.
+const FEWEST: f64 = 30.0;
 /// What the evidence still counts for after a round, so that the test is made again now and then.
 const FADE: f64 = 0.9999;
 /// It is dropped when the knob is this far from the bound.
@@ -56,8 +58,8 @@ impl Dips {
             (*sum, *count) = (*sum * kept, *count * kept);
             if counts {
                 (*sum, *count) = (*sum + contrast(index), *count + 1.0);
-                // No one or two losses can do it.
-                found = found.or((*count > 5.0 && *sum < -CLEAR.1 * count.sqrt()).then_some(index));
+                found =
+                    found.or((*count > FEWEST && *sum < -CLEAR.1 * count.sqrt()).then_some(index));
             }
         }
         found

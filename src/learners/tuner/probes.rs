@@ -39,7 +39,7 @@ const CLEAN: (f64, f64) = (5.0, 15.0);
 /// After a rare gain it is this, for that many rounds, to learn whether such gains recur.
 const HOPE: (f64, f64) = (0.5, 1000.0);
 /// The chance of a short probe from a bound, while it may have a dip beside it.
-const SHORT_CHANCE: f64 = 0.4;
+const SHORT_CHANCE: f64 = 0.7;
 /// From a bound: the share of the expected regret that is spent, and the largest usual size.
 const FROM_BOUND: (f64, f64) = (0.58, 0.36);
 
@@ -121,12 +121,8 @@ impl Probes {
                         between(inwards.slope * long / variance.sqrt() / CLEAN.0, 1.0, CLEAN.1);
                     let least =
                         if self.0.hope > 0.0 { HOPE.0 } else { self.0.least_chance * cleanness };
-                    let is_held = inwards.slope.powi(2) > 4.0 * inwards.slope_variance;
-                    let short_chance = if is_held && dips.is_open(axis, knob, position) {
-                        SHORT_CHANCE
-                    } else {
-                        0.0
-                    };
+                    let short_chance =
+                        if dips.is_open(axis, knob, position) { SHORT_CHANCE } else { 0.0 };
                     Sizes { usual: 0.0, long, chance: larger(chance, least), short_chance }
                 }
                 None => {
