@@ -13,6 +13,7 @@ import numpy as np
 import driftwise as dw
 
 ROUNDS = 1500
+KNOBS = {"price": (5, 20), "workers": dw.Knob(1, 64, integer=True, log=True)}
 
 
 def losses(dim):
@@ -39,6 +40,10 @@ SCENES = {
     "candidates": lambda: dw.Tracker(3, offset=True, seed=1),
     "nested-pools": nested_pools,
     "bandit": lambda: dw.ParameterFreeBandit(10, 60, max_norm=1.0, seed=1),
+    "tuner": lambda: dw.Tuner(bounds=(-1, [1, 2, 3]), seed=1),
+    "tuner-named": lambda: dw.Tuner(KNOBS, max_step=0.2, maximize=True, seed=1),
+    "tuner-wide": lambda: dw.Tuner(bounds=(-1, np.ones(9)), seed=1),
+    "chooser": lambda: dw.Chooser(explore=0.1, seed=1),
     **{
         name.lower(): lambda name=name: getattr(dw.baselines, name)(9, 2000, seed=1)
         for name in dw.baselines.__all__

@@ -12,6 +12,7 @@
 //! | File | Job |
 //! | --- | --- |
 //! | `start.rs` | the first losses, which give the scale |
+//! | `prior.rs` | what the filters believe at first |
 //! | `filters.rs` | the coefficients, in eight filters |
 //! | `changes.rs` | drift and jumps, and the births of filters |
 //! | `shape.rs`, `belief.rs` | the bowl's axes, and the slope and curvature along each |
@@ -24,6 +25,8 @@ mod changes;
 mod filters;
 mod noise;
 mod outliers;
+mod prior;
+mod saved;
 mod shape;
 mod start;
 mod tuning;
@@ -33,8 +36,7 @@ pub use shape::Shape;
 pub use start::{FirstLosses, Scale};
 
 use super::likelihood::Fit;
-use crate::checkpoint::saved;
-use crate::error::{MOST_ROUNDS, Result, ensure};
+use crate::checkpoint::saved::Shape as Sizes;
 use crate::math::lanes::*;
 use crate::math::{between, larger, smaller};
 use changes::Changes;
@@ -89,75 +91,6 @@ pub fn floats(dim: usize) -> usize {
 }
 
 impl QuadraticModel {
-    /// The model that has learned from those losses.
-    pub fn new(dim: usize, first: &FirstLosses, scale: Scale) -> Self {
-        let Scale { origin, unit, square, spread, gap } = scale;
-        let rarity = gap.map_or(1.0, rarity_of);
-        let (slope, noise) = match gap {
-            Some(_) => (rare_slope(square, rarity, dim), square),
-            None => (
-                FIRST_SLOPE * (square / larger(spread, 0.25 * USUAL_SPREAD)).sqrt(),
-                FIRST_NOISE * square,
-            ),
-        };
-        let mut model = Self {
-            origin,
-            unit,
-            ..Self::with_prior(dim, 0, 0.0, slope, Noise::new(noise, 1.0, rarity))
-        };
-        let losses: Vec<_> = first.kept.iter().map(|(_, loss)| model.scaled(*loss)).collect();
-        if let Some(gap) = gap {
-            let events = first.kept.iter().zip(&losses).filter(|(_, loss)| **loss != 0.0);
-            model.outliers.expect(events.map(|((offset, _), &loss)| (&offset[..], loss)), gap);
-        }
-        for ((offset, _), loss) in first.kept.iter().zip(losses) {
-            if loss.abs() <= FIRST_OUTLYING {
-                let forecast = model.forecast(offset);
-                model.update(loss, forecast);
-            }
-        }
-        (model.time, model.due) = (first.seen, first.seen);
-        model
-    }
-
-    /// One that knows only the sizes of things.
-    fn with_prior(dim: usize, time: u64, level: f64, slope: f64, noise: Noise) -> Self {
-        let (mut filters, all) = (Filters::new(dim), Lanes([1.0; LANES]));
-        let (terms, curvature) = (filters.terms, CURVATURE_OVER_SLOPE * slope);
-        let [mean, common, own, coupling] = FIRST_CURVATURES.map(|share| share * curvature);
-        filters.mean[terms.level()].fill(level);
-        let variance = 4.0 * noise.0.variance + 0.2 * slope * slope * dim as f64;
-        filters.widen(terms.level(), terms.level(), &all, variance);
-        for row in 0..dim {
-            let index = terms.curvature(row, row);
-            filters.mean[index].fill(mean);
-            filters.widen(row, row, &all, slope * slope);
-            filters.widen(index, index, &all, own * own);
-            for column in 0..=row {
-                filters.widen(index, terms.curvature(column, column), &all, common * common);
-            }
-            for between in (terms.partners(row).start..row).map(|other| terms.curvature(row, other))
-            {
-                filters.widen(between, between, &all, coupling * coupling);
-            }
-        }
-        Self {
-            origin: 0.0,
-            unit: 1.0,
-            least_slope: slope,
-            prior_tails: 0.0,
-            time,
-            moved: time,
-            due: time,
-            filters,
-            shape: Shape::new(terms, curvature),
-            changes: Changes::new(dim, noise.rarity(), time as f64),
-            noise,
-            baseline: Baseline::new(),
-            outliers: Outliers::default(),
-        }
-    }
-
     fn scaled(&self, loss: f64) -> f64 {
         between((loss - self.origin) / self.unit, -LARGEST_LOSS, LARGEST_LOSS)
     }
@@ -243,50 +176,6 @@ impl QuadraticModel {
         }
     }
 
-    /// Large residuals that are part of the mean are noise. If they are far more than has been
-    /// allowed for, then all that was learned without them was of another objective. If they have
-    /// become far more frequent, the prior is too narrow. If the first few happened to be close
-    /// together, it is too wide.
-    #[cold]
-    fn allow_for_tails(&mut self, has_new_outlier: bool) {
-        let noise = self.noise.0.variance;
-        let Some(skew) = self.outliers.skew(self.time) else {
-            return self.noise.0.tail_kurtosis = 1.0;
-        };
-        let rarity = larger(rarity_of(skew.gap) * smaller(skew.variance / noise, 1.0).powi(2), 1.0);
-        self.noise.0.tail_kurtosis = rarity;
-        let dim = self.filters.terms.dim;
-        let slope = rare_slope(skew.variance, rarity_of(skew.gap), dim);
-        if !has_new_outlier || skew.variance < 0.5 * noise {
-            return;
-        }
-        let has_grown = skew.variance > TAIL_REFIT * noise || slope > TAIL_REFIT * self.least_slope;
-        let was_overstated = TAIL_REFIT * skew.variance < self.prior_tails
-            && (self.time as f64) < EARLY_EVENTS * skew.gap;
-        self.least_slope = smaller(self.least_slope, slope);
-        if has_grown || was_overstated {
-            let known = if has_grown {
-                self.shape.state.mean_curvature / CURVATURE_OVER_SLOPE
-            } else {
-                0.0
-            };
-            let (slope, noise) = (larger(known, slope), larger(noise, skew.variance));
-            *self = Self {
-                origin: self.origin,
-                unit: self.unit,
-                prior_tails: noise,
-                outliers: std::mem::take(&mut self.outliers),
-                ..Self::with_prior(
-                    dim,
-                    self.time,
-                    self.level(),
-                    slope,
-                    Noise::new(noise, 6.0, rarity),
-                )
-            };
-        }
-    }
-
     /// Whether the losses have left the scale that it was made for, so that it must be made again.
     pub fn is_lost(&self) -> bool {
         let sizes = 1e-20..1e20;
@@ -326,7 +215,7 @@ impl QuadraticModel {
         } else {
             UNSEEN_COUPLING * moved / step.len() as f64
         };
-        let saved::Shape { ref curvatures, mean_curvature, roughness, .. } = shape.state;
+        let Sizes { ref curvatures, mean_curvature, roughness, .. } = shape.state;
         let change = (SLOPE_FORGETTING * forgotten * lead + unseen) * roughness * roughness;
         shape.widen_slopes(filters, &all(change / mean_curvature), |axis| curvatures[axis]);
         self.changes.review(&mut self.filters, &self.shape, &self.noise, self.time as f64);
@@ -345,6 +234,11 @@ impl QuadraticModel {
     /// The variance of the noise, and its kurtosis over a Gaussian's.
     pub fn noise(&self) -> (f64, f64) {
         (self.noise.0.variance, self.noise.rarity())
+    }
+
+    /// Whether it can see no noise beside its curvature.
+    pub fn is_noiseless(&self) -> bool {
+        self.noise.0.variance < (3.0 * LEAST_NOISE * self.shape.state.roughness).powi(2)
     }
 
     pub fn along_knob(&self, knob: usize) -> Belief {
@@ -367,63 +261,4 @@ impl QuadraticModel {
         let mean = self.forecast(offset).mean;
         (self.origin + self.unit * mean, self.unit * self.noise.0.variance.sqrt())
     }
-
-    pub fn save(&self) -> saved::QuadraticModel {
-        let Self { origin, unit, least_slope, prior_tails, time, moved, due, ref filters, .. } =
-            *self;
-        let [mean, covariance] = [&filters.mean, &filters.covariance]
-            .map(|all| all.iter().map(|lanes| lanes.0).collect());
-        saved::QuadraticModel {
-            origin,
-            unit,
-            least_slope,
-            prior_tails,
-            time,
-            moved,
-            due,
-            mean,
-            covariance,
-            shape: self.shape.state.clone(),
-            changes: self.changes.0.clone(),
-            noise: self.noise.0.clone(),
-            baseline: self.baseline.0.clone(),
-            tails: self.outliers.tails.save(),
-            latest: self.outliers.latest.iter().copied().collect(),
-            upsets: self.outliers.upsets,
-        }
-    }
-
-    /// Numbers that make no sense are let in: they end in a model that [`Self::is_lost`].
-    pub fn restore(saved: saved::QuadraticModel, dim: usize) -> Result<Self> {
-        let saved::QuadraticModel {
-            origin, unit, least_slope, prior_tails, time, moved, due, ..
-        } = saved;
-        ensure!((moved..=MOST_ROUNDS).contains(&time), "the model is out of range");
-        let filters = Filters::restore(dim, saved.mean, saved.covariance)?;
-        Ok(Self {
-            origin,
-            unit,
-            least_slope,
-            prior_tails,
-            time,
-            moved,
-            due,
-            shape: Shape::restore(filters.terms, saved.shape)?,
-            filters,
-            changes: Changes(saved.changes),
-            noise: Noise(saved.noise),
-            baseline: Baseline(saved.baseline),
-            outliers: Outliers::restore(saved.tails, saved.latest, saved.upsets, dim, time)?,
-        })
-    }
-}
-
-/// The prior deviation of a slope, where the mean is made of rare events with that variance.
-fn rare_slope(variance: f64, rarity: f64, dim: usize) -> f64 {
-    FIRST_SLOPE * (RARE_SIGNAL * variance / (rarity * USUAL_SPREAD * (dim as f64).sqrt())).sqrt()
-}
-
-/// The kurtosis, over a Gaussian's, of events that come once in that many rounds.
-fn rarity_of(gap: f64) -> f64 {
-    between(gap, 3.0, LONGEST_GAP) / 3.0
 }

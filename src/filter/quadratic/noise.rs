@@ -60,8 +60,10 @@ impl Noise {
         } else if *recent > NOISE_CHANGE {
             *count = smaller(*count, 2.0 * short);
         }
+        // At the floor, residuals are too small whatever the rest is.
+        let rest = if *variance * fall > floor { fall / larger(1.0 - share, fall) } else { 1.0 };
         *variance = larger(*variance * fall, floor);
-        (fall < 1.0).then(|| fall / larger(1.0 - share, fall))
+        (fall < 1.0).then_some(rest)
     }
 }
 

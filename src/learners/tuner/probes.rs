@@ -5,8 +5,7 @@
 //! then costs about as much as not knowing does.
 //!
 //! What it tells of the curvature grows with its fourth power, so a share of that cost goes to a few
-//! long probes. On a bound the cost is linear in the size, so all of it does. An integer that is due
-//! less than a whole step takes one now and then.
+//! long probes. On a bound the cost is linear in the size, so all of it does.
 
 use super::dips::{Dips, SHORT};
 use super::search::{carry, pressure};
@@ -32,14 +31,16 @@ const VARIETY: f64 = 0.64;
 const LONG: (f64, f64) = (0.3, 1.3);
 /// The least chance that a pair leaves a bound or a whole number, times the root of the rounds.
 /// Nothing else would show that a value which is not played has become better.
-const LEAST_CHANCE: f64 = 0.15;
-/// On a bound that chance grows with a probe's cost over this many deviations of the noise, up to
-/// this factor.
-const CLEAN: (f64, f64) = (5.0, 15.0);
+const LEAST_CHANCE: f64 = 0.3;
+/// On a bound that chance is multiplied by a probe's cost over this many deviations of the noise,
+/// within these limits.
+const CLEAN: (f64, f64, f64) = (10.0, 0.5, 7.5);
 /// After a rare gain it is this, for that many rounds, to learn whether such gains recur.
 const HOPE: (f64, f64) = (0.5, 1000.0);
 /// The chance of a short probe from a bound, while it may have a dip beside it.
 const SHORT_CHANCE: f64 = 0.7;
+/// The most that other knobs are moved with an integer, over its step.
+const ALONGSIDE: f64 = 0.7;
 /// From a bound: the share of the expected regret that is spent, and the largest usual size.
 const FROM_BOUND: (f64, f64) = (0.58, 0.36);
 
@@ -118,7 +119,7 @@ impl Probes {
                         from_bound(inwards, curvature, knob.spacing(position, -position));
                     // Where the outcome is a cost and a rare gain, the cost alone looks like this.
                     let cleanness =
-                        between(inwards.slope * long / variance.sqrt() / CLEAN.0, 1.0, CLEAN.1);
+                        between(inwards.slope * long / variance.sqrt() / CLEAN.0, CLEAN.1, CLEAN.2);
                     let least =
                         if self.0.hope > 0.0 { HOPE.0 } else { self.0.least_chance * cleanness };
                     let short_chance =
@@ -132,7 +133,9 @@ impl Probes {
                         size,
                         larger(search.radius, size),
                     );
-                    let chance = LONG.0 * (size / long).powi(2);
+                    // With no noise they cost next to nothing, and the curvature may be far too high.
+                    let chance =
+                        LONG.0 * if model.is_noiseless() { 1.0 } else { (size / long).powi(2) };
                     Sizes {
                         usual: size * ((1.0 - LONG.0) / (1.0 - chance)).sqrt(),
                         long,
@@ -192,14 +195,19 @@ impl Probes {
         let saved::Probes { sizes, offset, left, least_chance, .. } = &mut self.0;
         // Both random factors have a mean square of about one.
         let common = libm::exp(VARIETY * (2.0 * stream.uniform() - 1.0 - VARIETY / 3.0));
+        // One draw serves all the knobs that seldom move, so that they can take a valley together.
+        let (shared, side) = (stream.uniform(), 1.0_f64.copysign(stream.uniform() - 0.5));
         offset.fill(0.0);
         for (axis, &Sizes { usual, long, chance, short_chance }) in sizes.iter().enumerate() {
-            let size = match stream.uniform() {
+            let is_pressed = usual == 0.0;
+            let is_shared = is_pressed && stream.uniform() < 0.5;
+            let size = match if is_shared { shared } else { stream.uniform() } {
                 drawn if drawn < chance => long,
                 drawn if drawn < chance + short_chance => SHORT.0,
                 _ => usual,
             };
             let signed = 2.0 * stream.uniform() - 1.0;
+            let signed = if is_pressed { signed.copysign(side * best[axis]) } else { signed };
             let length = size * common * (0.25_f64.copysign(signed) + 1.35 * signed);
             match shape {
                 Some(shape) => {
@@ -208,18 +216,36 @@ impl Probes {
                 None => offset[axis] = length,
             }
         }
-        // One draw serves all the integers, so that they can step along a valley together.
-        let drawn = stream.uniform();
-        for (index, (knob, &position)) in knobs.iter().zip(best).enumerate() {
-            // Of the two directions, one that is not blocked by a bound.
-            let (own, spacing) = (offset[index], knob.spacing(position, -position));
-            if own.abs() < spacing && own != 0.0 {
-                let is_taken = drawn < (own / spacing).powi(2)
-                    || drawn < *least_chance && stream.uniform() < 0.7;
-                let step = if is_taken { spacing.copysign(own) } else { 0.0 };
-                carry(shape, knobs, index, step - own, offset, knobs.len());
-            }
-        }
+        step_integers(stream, *least_chance, shape, knobs, best, offset);
         *left = 2;
+    }
+}
+
+/// An integer that is due less than a whole step takes one now and then. All share one draw.
+fn step_integers(
+    stream: &mut Stream,
+    least_chance: f64,
+    shape: Option<&Shape>,
+    knobs: &[Knob],
+    best: &[f64],
+    offset: &mut [f64],
+) {
+    let (drawn, mut longest) = (stream.uniform(), 0.0);
+    for (index, (knob, &position)) in knobs.iter().zip(best).enumerate() {
+        // Of the two directions, one that is not blocked by a bound.
+        let (own, spacing) = (offset[index], knob.spacing(position, -position));
+        if own.abs() < spacing && own != 0.0 {
+            let is_taken =
+                drawn < (own / spacing).powi(2) || drawn < least_chance && stream.uniform() < 0.7;
+            let step = if is_taken { spacing.copysign(own) } else { 0.0 };
+            carry(shape, knobs, index, step - own, offset, knobs.len());
+            longest = larger(longest, step.abs());
+        }
+    }
+    // Only a like step of the other knobs shows how their best values depend on that integer.
+    if longest > 0.0 && shape.is_some_and(|shape| !shape.state.axes.is_empty()) {
+        for (offset, _) in offset.iter_mut().zip(knobs).filter(|(_, knob)| !knob.integer) {
+            *offset += ALONGSIDE * longest * (2.0 * stream.uniform() - 1.0);
+        }
     }
 }

@@ -23,12 +23,13 @@ const FOLLOWING: f64 = 4.0;
 pub struct Search(pub saved::Search);
 
 /// The belief about a knob that is held on its bound by its slope, with inwards as its direction.
-/// For an integer that is the slope between the bound and the next value.
+/// With only two values, the slope that can be learned is that half-way between them.
 pub fn pressure(knob: &Knob, position: f64, belief: Belief) -> Option<Belief> {
     let sign = -position.signum();
     let inwards =
         Belief { slope: sign * belief.slope, covariance: sign * belief.covariance, ..belief };
-    Some(inwards.at(0.5 * knob.spacing(position, sign))).filter(|belief| belief.slope > 0.0)
+    let is_switch = knob.integer && knob.high - knob.low == 1.0;
+    Some(inwards.at(if is_switch { knob.end } else { 0.0 })).filter(|belief| belief.slope > 0.0)
 }
 
 /// Moves an integer knob by `distance`. It takes along the valley with it the continuous knobs, and

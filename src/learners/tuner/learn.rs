@@ -1,0 +1,125 @@
+//! What a loss sets in motion: the model learns it, the centre moves, or the search starts again.
+
+use super::Tuner;
+use super::dips::{Dips, SHORT};
+use super::probes::Probes;
+use super::search::Search;
+use super::walls::{Advice, Walls};
+use crate::features::knobs::Knob;
+use crate::filter::quadratic::{FirstLosses, MOST_KNOBS, QuadraticModel, Scale};
+
+/// A knob that is looked at closely is looked at as before, once it is this far from its bounds.
+const ZOOM_OUT: f64 = 2.0;
+
+impl Tuner {
+    pub(super) fn learn(&mut self, setting: &[f64], outcome: f64) {
+        let (dim, loss, mut offset) = (self.knobs.len(), self.signed(outcome), [0.0; MOST_KNOBS]);
+        let offset = &mut offset[..dim];
+        for (index, knob) in self.knobs.iter().enumerate() {
+            offset[index] = knob.position(setting[index]) - self.search.0.centre[index];
+        }
+        if self.review_zoom(offset, loss) {
+            return;
+        }
+        let excess = self.model.as_mut().and_then(|model| model.learn(offset, loss));
+        if excess.is_some_and(|excess| excess < 0.0)
+            && offset.iter().any(|entry| entry.abs() > SHORT.0)
+        {
+            self.probes.take_hope();
+        }
+        let advice =
+            self.walls.advise(&self.search.0, offset, loss, excess.filter(|&excess| excess > 0.0));
+        let must_step_back = matches!(advice, Advice::StepBack);
+        if !must_step_back {
+            self.search.note(offset, loss);
+        }
+        match advice {
+            Advice::GoOn | Advice::StepBack => {}
+            Advice::KeepWithin(radius) => self.search.keep_within(radius),
+            Advice::Play(position) => self.probes.insert(position),
+        }
+        match &self.model {
+            None => self.first.add(offset, loss).into_iter().for_each(|scale| self.begin(scale)),
+            Some(model) if self.search.is_on_plateau() && !model.expects_ties() => {
+                // Wider and wider probes will look for its edge.
+                (self.model, self.search.0.radius) = (None, self.probes.largest());
+            }
+            Some(model) if must_step_back || model.is_due() => self.step(must_step_back),
+            Some(_) => {}
+        }
+        if self.model.as_ref().is_none_or(QuadraticModel::is_lost) {
+            self.model = None;
+            self.probes.size_blindly(self.first.seen, self.search.0.radius);
+        }
+    }
+
+    /// Makes the model from the first losses.
+    #[cold]
+    fn begin(&mut self, scale: Scale) {
+        let mut first = std::mem::take(&mut self.first);
+        if let Some(step) = first.centre_on_gains(&scale) {
+            self.search = Search::new(
+                self.search.0.centre.iter().zip(step).map(|(own, step)| own + step).collect(),
+            );
+        }
+        self.search.0.radius = self.search.0.radius.max(self.probes.largest());
+        self.model = Some(QuadraticModel::new(self.knobs.len(), &first, scale));
+        self.step(false);
+    }
+
+    /// Starts again if a knob has a dip beside its bound, or has left one. Returns whether it did.
+    #[inline(always)]
+    fn review_zoom(&mut self, offset: &[f64], loss: f64) -> bool {
+        let Self { knobs, search, dips, model: Some(model), .. } = self else { return false };
+        let centre = &search.0.centre;
+        let contrast = |knob: usize| {
+            let mut stayed = [0.0; MOST_KNOBS];
+            stayed[..offset.len()].copy_from_slice(offset);
+            stayed[knob] = 0.0;
+            model.contrast(&stayed[..offset.len()], loss)
+        };
+        let has_left =
+            |(knob, position): (&Knob, &f64)| knob.zoom > 0 && knob.end - position.abs() > ZOOM_OUT;
+        let (dip, left) = (
+            dips.review(knobs, centre, offset, contrast),
+            knobs.iter().zip(centre).position(has_left),
+        );
+        let Some(index) = dip.or(left) else { return false };
+        let mut position = centre.clone();
+        position[index] -= if dip.is_some() { SHORT.0.copysign(position[index]) } else { 0.0 };
+        let factor = knobs[index].zoom(dip.is_some());
+        (position[index], self.start[index]) =
+            (position[index] * factor, self.start[index] * factor);
+        self.start_at(position);
+        true
+    }
+
+    /// Forgets all that it has learned.
+    #[cold]
+    pub(super) fn start_at(&mut self, position: Vec<f64>) {
+        (self.probes, self.dips) = (Probes::new(position.len()), Dips::new(position.len()));
+        (self.search, self.walls) = (Search::new(position), Walls::default());
+        (self.first, self.model) = (FirstLosses::default(), None);
+    }
+
+    /// Moves the centre: back, or else downhill with probes of a new size.
+    #[inline(never)]
+    fn step(&mut self, must_step_back: bool) {
+        let Self { knobs, search, probes, dips, model: Some(model), .. } = self else { return };
+        let (mut pressed, [mut step, mut lead]) = ([false; MOST_KNOBS], [[0.0; MOST_KNOBS]; 2]);
+        let (step, lead) = (&mut step[..knobs.len()], &mut lead[..knobs.len()]);
+        if must_step_back {
+            search.step_back(knobs, step);
+        } else {
+            search.find_pressed(knobs, model, &mut pressed);
+            model.survey(&pressed);
+            if model.is_lost() {
+                return;
+            }
+            probes.size(model, knobs, &search.0, dips, &pressed);
+            search.descend(model.shape(), &pressed, step);
+        }
+        search.take(model.shape(), knobs, step, lead);
+        model.recentre(step, lead);
+    }
+}
