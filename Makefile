@@ -32,6 +32,7 @@ bench: .venv/with-bench
 	$(BIN)/python benches/laboratory.py
 	$(BIN)/python benches/laboratory.py threads
 	$(BIN)/python benches/chooser.py
+	$(BIN)/python benches/tuner.py
 	$(BIN)/python benches/tracker_speed.py
 	$(BIN)/python benches/tracker_wide.py
 	$(BIN)/python benches/tracker_regret.py
@@ -43,6 +44,7 @@ comparison: .venv/with-plot
 	$(BIN)/python benches/comparison_page.py docs/comparison.md
 	$(BIN)/driftwise compare --envs switching --plot docs/switching.png
 	$(BIN)/driftwise simulate --plot docs/demo.png
+	$(BIN)/driftwise compare --learners tuner,spsa-constant,pbgd --envs bowl --dim 3 --plot-knobs docs/knobs.png
 
 release-check:
 	PYTHON=$(PYTHON) bash .ci/release-check $(STEPS)

@@ -16,6 +16,7 @@ LEARNERS = {
     for make in (dw.Tracker, dw.ParameterFreeBandit)
     for dim in DIMS
 }
+KNOBS = 4, 100
 
 
 def figure(value):
@@ -69,6 +70,10 @@ def played():
         learner = make()
         dw.simulate(learner, dw.envs.Switching(learner.dim, ROUNDS, seed=0), progress=False)
         yield name, learner
+    for count in KNOBS:
+        bowl = dw.envs.Bowl(count, ROUNDS, seed=0)
+        dw.simulate(tuner := dw.Tuner(bounds=bowl.bounds, seed=0), bowl, progress=False)
+        yield f"`Tuner`, {count} knobs", tuner
     for count in OPTIONS:
         chooser, rng = dw.Chooser(seed=0), np.random.default_rng(0)
         outcomes = rng.normal(size=max(ROUNDS, 2 * count)).tolist()
@@ -101,7 +106,8 @@ yourself if you need no `Result`. These are microseconds a round, over a new lea
 
 {by_way}
 
-A `Chooser`'s time depends on [its options and context](benchmarks.md#choosers-speed).
+A `Chooser`'s time depends on [its options and context](benchmarks.md#choosers-speed), and a
+`Tuner`'s on [its knobs](benchmarks.md#tuners-speed).
 
 ## What a save costs
 

@@ -149,8 +149,8 @@ def test_a_released_learner_keeps_its_estimate_wealth_tickets_and_regret(path):
         np.testing.assert_allclose(found["mean"], expected["mean"], rtol=1e-9)
         for name, value in expected.get("estimate", {}).items():
             np.testing.assert_allclose(found["estimate"][name], value, rtol=1e-9)
-        # Tracker explores otherwise than it did.
-        tolerance = 0.03 if "Tracker" in repr(each) else 1e-9
+        # Tracker explores otherwise than it did in version 1.
+        tolerance = 0.03 if "Tracker" in repr(each) and "v1" in path.parts else 1e-9
         assert scenes.play_on(path.stem, each) == pytest.approx(expected["later loss"], tolerance)
 
 

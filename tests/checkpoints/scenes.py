@@ -1,16 +1,20 @@
 """Learners in mid-service, and what is read from them to show that a checkpoint kept them whole.
 
-`python scenes.py FOLDER` saves them with the installed release. Do that once for each format
+`python -m checkpoints.scenes FOLDER`, from `tests`, saves them with the installed release.
+ Do that once for each format
 version, and never again for that version.
 """
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import visits
 
 import driftwise as dw
+from driftwise._arrays import as_vector
 
 ROUNDS = 1500
 KNOBS = {"price": (5, 20), "workers": dw.Knob(1, 64, integer=True, log=True)}
@@ -66,10 +70,27 @@ def choose(learner, rounds):
     return total
 
 
+def valley(tuner, round_, setting):
+    """The outcome of a setting, on a bowl that is laid over the tuner's box."""
+    low, high = np.array(tuner.bounds)
+    bowl = dw.envs.Bowl(tuner.dim, ROUNDS + 300, switches=1, condition=5, seed=4)
+    loss = bowl.loss(round_, 2 * (as_vector(setting) - low) / (high - low) - 1)
+    return -loss if tuner.maximize else loss
+
+
+def tune(tuner, start, rounds):
+    return dw.simulate(tuner, partial(valley, tuner), start=start, rounds=rounds).total_loss
+
+
 def serve(name):
     """With tickets open, and a settled one between them."""
     learner = SCENES[name]()
-    if name == "candidates":
+    if name == "chooser":
+        return visits.in_service(learner)
+    if isinstance(learner, dw.Tuner):
+        tune(learner, 0, ROUNDS)
+        tickets = learner.ask(9)
+    elif name == "candidates":
         choose(learner, range(ROUNDS))
         tickets = [learner.ask(candidates=offers(round_)) for round_ in range(9)]
     else:
@@ -86,8 +107,15 @@ def wealths(learner):
 
 
 def state(learner):
-    found = {"repr": repr(learner), "rounds": learner.rounds, "mean": learner.mean().tolist()}
-    found["tickets"] = [[one.id, one.action.tolist(), one.index] for one in learner.tickets]
+    found = {"repr": repr(learner), "rounds": learner.rounds, "wealths": []}
+    if isinstance(learner, dw.Chooser):
+        tickets = [one.record() for one in learner.tickets]
+        return found | {"mean": visits.beliefs(learner), "tickets": json.loads(json.dumps(tickets))}
+    found["mean"] = as_vector(learner.mean()).tolist()
+    found["tickets"] = [[one.id, as_vector(one.action).tolist(), one.index] for one in learner.tickets]
+    if isinstance(learner, dw.Tuner):
+        estimate = learner.estimate()
+        found["estimate"] = {"intervals": list(estimate.interval.values()), "noise": estimate.noise}
     if isinstance(learner, dw.Tracker):
         estimate = vars(learner.estimate())
         found["estimate"] = {name: np.asarray(value).tolist() for name, value in estimate.items()}
@@ -97,6 +125,13 @@ def state(learner):
 
 def play_on(name, learner):
     """Tell the open tickets, and return the total loss of the rounds that are left."""
+    if name == "chooser":
+        learner.expire(0, 1.0)
+        return sum(one.probability for one in visits.serve(learner, visits.visits(100, seed=4)))
+    if isinstance(learner, dw.Tuner):
+        for ticket in learner.tickets:
+            learner.tell(ticket, valley(learner, ROUNDS, ticket.action))
+        return tune(learner, ROUNDS, 300)
     vectors = losses(learner.dim)
     for ticket, vector in zip(learner.tickets, vectors[ROUNDS - 9 :], strict=False):
         if name == "candidates":
