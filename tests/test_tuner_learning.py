@@ -144,7 +144,7 @@ def test_whole_numbers_switches_and_logarithms(seed):
 
 def test_a_continuous_knob_suits_the_whole_number_that_is_played():
     tuner = dw.Tuner([Knob(0, 5, integer=True), (0, 5)], seed=0)
-    found = last_guess(tuner, lambda x: (x[0] - x[1]) ** 2 + (x[0] - 2.3) ** 2, 5000)
+    found = last_guess(tuner, lambda x: (x[0] - x[1]) ** 2 + (x[0] - 2.3) ** 2, 1000)
     np.testing.assert_allclose(found, [2, 2], atol=0.05)
 
 

@@ -7,7 +7,6 @@ version, and never again for that version.
 
 import json
 import sys
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -70,16 +69,15 @@ def choose(learner, rounds):
     return total
 
 
-def valley(tuner, round_, setting):
-    """The outcome of a setting, on a bowl that is laid over the tuner's box."""
-    low, high = np.array(tuner.bounds)
+def valley(tuner):
+    """The outcome of a round's setting, on a bowl that is laid over the tuner's box."""
+    (low, high), sign = np.array(tuner.bounds), -1 if tuner.maximize else 1
     bowl = dw.envs.Bowl(tuner.dim, ROUNDS + 300, switches=1, condition=5, seed=4)
-    loss = bowl.loss(round_, 2 * (as_vector(setting) - low) / (high - low) - 1)
-    return -loss if tuner.maximize else loss
+    return lambda round_, x: sign * bowl.loss(round_, 2 * (as_vector(x) - low) / (high - low) - 1)
 
 
 def tune(tuner, start, rounds):
-    return dw.simulate(tuner, partial(valley, tuner), start=start, rounds=rounds).total_loss
+    return dw.simulate(tuner, valley(tuner), start=start, rounds=rounds).total_loss
 
 
 def serve(name):
@@ -112,7 +110,9 @@ def state(learner):
         tickets = [one.record() for one in learner.tickets]
         return found | {"mean": visits.beliefs(learner), "tickets": json.loads(json.dumps(tickets))}
     found["mean"] = as_vector(learner.mean()).tolist()
-    found["tickets"] = [[one.id, as_vector(one.action).tolist(), one.index] for one in learner.tickets]
+    found["tickets"] = [
+        [one.id, as_vector(one.action).tolist(), one.index] for one in learner.tickets
+    ]
     if isinstance(learner, dw.Tuner):
         estimate = learner.estimate()
         found["estimate"] = {"intervals": list(estimate.interval.values()), "noise": estimate.noise}
@@ -130,7 +130,7 @@ def play_on(name, learner):
         return sum(one.probability for one in visits.serve(learner, visits.visits(100, seed=4)))
     if isinstance(learner, dw.Tuner):
         for ticket in learner.tickets:
-            learner.tell(ticket, valley(learner, ROUNDS, ticket.action))
+            learner.tell(ticket, valley(learner)(ROUNDS, ticket.action))
         return tune(learner, ROUNDS, 300)
     vectors = losses(learner.dim)
     for ticket, vector in zip(learner.tickets, vectors[ROUNDS - 9 :], strict=False):

@@ -59,7 +59,7 @@ class KnobEstimates(Mapping[Any, KnobEstimate]):
         return require("pandas", "tables").DataFrame(rows, columns=columns)
 
     def __repr__(self) -> str:
-        rows = [("knob", "best", "95% low", "95% high", "matters")]
+        rows: list[tuple[str, ...]] = [("knob", "best", "95% low", "95% high", "matters")]
         for name, (best, (low, high), matters) in self.items():
             values = (best, low, high)
             cells = (

@@ -68,6 +68,8 @@ saved! {
         pub sizes: Vec<Sizes>,
         /// The least chance that a pair leaves a whole number.
         pub least_chance: f64,
+        /// Whether the last pair did so only by that chance.
+        pub is_in_run: bool,
         /// The rounds for which bounds are still to be left often.
         pub hope: f64,
         /// The current pair is the best guess plus and minus this.

@@ -32,6 +32,9 @@ const LONG: (f64, f64) = (0.3, 1.3);
 /// The least chance that a pair leaves a bound or a whole number, times the root of the rounds.
 /// Nothing else would show that a value which is not played has become better.
 const LEAST_CHANCE: f64 = 0.3;
+/// Integers spend that chance in runs, since one pair cannot tell a slope from a valley. These are
+/// the chance that a run goes on, and the share of that chance with which one starts.
+const RUN: (f64, f64) = (0.8, 0.4);
 /// On a bound that chance is multiplied by a probe's cost over this many deviations of the noise,
 /// within these limits.
 const CLEAN: (f64, f64, f64) = (10.0, 0.5, 7.5);
@@ -70,6 +73,7 @@ impl Probes {
             left: 1,
             inserted: None,
             least_chance: 0.0,
+            is_in_run: false,
             hope: 0.0,
         });
         probes.size_blindly(0, 1.0);
@@ -192,7 +196,7 @@ impl Probes {
         knobs: &[Knob],
         best: &[f64],
     ) {
-        let saved::Probes { sizes, offset, left, least_chance, .. } = &mut self.0;
+        let saved::Probes { sizes, offset, left, least_chance, is_in_run, .. } = &mut self.0;
         // Both random factors have a mean square of about one.
         let common = libm::exp(VARIETY * (2.0 * stream.uniform() - 1.0 - VARIETY / 3.0));
         // One draw serves all the knobs that seldom move, so that they can take a valley together.
@@ -216,7 +220,9 @@ impl Probes {
                 None => offset[axis] = length,
             }
         }
-        step_integers(stream, *least_chance, shape, knobs, best, offset);
+        let chance = if *is_in_run { RUN.0 } else { RUN.1 * *least_chance };
+        *is_in_run = knobs.iter().any(|knob| knob.integer) && stream.uniform() < chance;
+        step_integers(stream, *is_in_run, shape, knobs, best, offset);
         *left = 2;
     }
 }
@@ -224,7 +230,7 @@ impl Probes {
 /// An integer that is due less than a whole step takes one now and then. All share one draw.
 fn step_integers(
     stream: &mut Stream,
-    least_chance: f64,
+    is_in_run: bool,
     shape: Option<&Shape>,
     knobs: &[Knob],
     best: &[f64],
@@ -235,8 +241,7 @@ fn step_integers(
         // Of the two directions, one that is not blocked by a bound.
         let (own, spacing) = (offset[index], knob.spacing(position, -position));
         if own.abs() < spacing && own != 0.0 {
-            let is_taken =
-                drawn < (own / spacing).powi(2) || drawn < least_chance && stream.uniform() < 0.7;
+            let is_taken = drawn < (own / spacing).powi(2) || is_in_run && stream.uniform() < 0.7;
             let step = if is_taken { spacing.copysign(own) } else { 0.0 };
             carry(shape, knobs, index, step - own, offset, knobs.len());
             longest = larger(longest, step.abs());
