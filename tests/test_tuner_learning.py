@@ -167,6 +167,12 @@ def test_it_searches_wider_while_nothing_sells():
     assert found == pytest.approx(20, abs=1)
 
 
+def test_a_long_search_still_tries_the_inside():
+    tuner = dw.Tuner(bounds=(0, 1), seed=0)
+    last_guess(tuner, lambda _: 0, 10_000)
+    assert np.mean([0 < ticket.action[0] < 1 for ticket in tuner.ask(400)]) > 0.4
+
+
 def test_a_log_starts_it_warm():
     rng = np.random.default_rng(0)
     settings, tuner = rng.uniform(-1, 1, (1000, 2)), dw.Tuner(bounds=(-1, [1, 1]), seed=0)

@@ -1,5 +1,5 @@
-//! The constants. None has units, so the model needs no scale. They were chosen by a random search
-//! on the problems of `benches/generated_knobs.py`.
+//! The constants. None has units, so the model needs no scale. Those of the priors, the changes and
+//! the forgetting were chosen by a random search on the problems of `benches/generated_knobs.py`.
 
 /// Up to this many knobs, every pair of them has a curvature. Beyond, each has only its own.
 pub const WIDEST_COUPLED: usize = 8;

@@ -84,7 +84,7 @@ impl Probes {
     pub fn size_blindly(&mut self, seen: u64, radius: f64) {
         let doublings = larger(seen as f64 / FLAT_ROUNDS, 1.0);
         let trusted = larger(radius, 1e-4) * libm::exp2(smaller(doublings - 1.0, 20.0));
-        let usual = smaller(smaller(FIRST_SIZE * self.thinning() * doublings.sqrt(), trusted), 4.0);
+        let usual = smaller(FIRST_SIZE * self.thinning() * doublings.sqrt(), trusted);
         self.0.sizes.fill(Sizes { usual, ..Sizes::default() });
     }
 
@@ -217,7 +217,8 @@ impl Probes {
                 Some(shape) => {
                     shape.axis(axis).for_each(|(knob, share)| offset[knob] += share * length)
                 }
-                None => offset[axis] = length,
+                // Beyond half of its range, nearly every probe would land on a bound.
+                None => offset[axis] = length * smaller(larger(knobs[axis].end, 1.0) / size, 1.0),
             }
         }
         let chance = if *is_in_run { RUN.0 } else { RUN.1 * *least_chance };
