@@ -16,6 +16,8 @@ const NORMAL_975: f64 = 1.959_963_984_540_054;
 const CLEAR: (f64, f64) = (3.0, 3.5);
 /// Or at this many, if its best value is known this closely. With no noise, curvatures stay in doubt.
 const PLACED: (f64, f64) = (1.6, 0.04);
+/// Within this many deviations of zero, a knob may be flat.
+const FLAT: f64 = 1.9;
 
 impl Tuner {
     /// For each knob the ends of an interval, and whether it matters. Then the outcome that is
@@ -34,8 +36,11 @@ impl Tuner {
                 let by_curvature = belief.curvature.abs() / belief.curvature_variance.sqrt();
                 let is_placed = !is_at_end && by_curvature > PLACED.0 && *radius < PLACED.1;
                 *matters = f64::from(by_curvature > CLEAR.0 || by_slope > CLEAR.1 || is_placed);
-                // If it may be flat, any value may be best.
-                *radius = if *matters > 0.0 { *radius } else { WHOLE };
+                // As in Fieller's interval for a ratio, it has no end if the knob may be flat.
+                let flatness = (FLAT / larger(by_curvature, by_slope)).powi(2);
+                if !is_placed {
+                    *radius = if flatness < 1.0 { *radius / (1.0 - flatness) } else { WHOLE };
+                }
                 if is_at_end && self.dips.is_open(knob, &self.knobs[knob], centre[knob]) {
                     *radius = larger(*radius, SHORT.1);
                 }
