@@ -2,7 +2,7 @@
 //!
 //! They are plain data in the problem's own terms: no vector is padded, and no type is another
 //! crate's. Once released, a change to any field needs a new version and a migration. A new kind
-//! of [`State`] does not.
+//! of [`State`] does not, nor does a new field whose default is right for older files.
 
 mod chooser;
 mod tuner;
@@ -40,6 +40,9 @@ saved! {
         /// The lists that their decisions were among.
         #[serde(default)]
         pub options: Vec<Options>,
+        /// For each that is held although it was passed over, the turn that it waits for and its own.
+        #[serde(default)]
+        pub places: Vec<(u64, u64)>,
         pub asked: u64,
         pub next: u64,
         pub told_to: u64,
@@ -67,6 +70,8 @@ saved! {
         pub told: u64,
         pub wait: u64,
         pub grown: Option<u64>,
+        #[serde(default)]
+        pub tie: Option<f64>,
     }
 
     pub struct Play {

@@ -3,8 +3,10 @@
 //! The order in which losses come often depends on their values, so a learner gets them in the
 //! order of their tickets: one told early is *held* until those before it are told. A ticket that
 //! stays open for longer than [`Lags`] advises is passed over, and is learned from when it comes.
+//! Where late losses differ from the rest, several of those in a row would pass for a change in the
+//! world. So they are spread among the held ones, as far apart as their own turns were.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::lags::Lags;
@@ -25,6 +27,8 @@ pub struct Tickets {
     kept: BTreeMap<u64, Kept>,
     /// The turn of each open one, by its id.
     turns: BTreeMap<u64, u64>,
+    /// For each held one, the turn at which it is to be learned from, and then its own.
+    held: BTreeSet<(u64, u64)>,
     asked: u64,
     /// Every earlier turn has been settled or passed over.
     next: u64,
@@ -68,6 +72,11 @@ impl Kept {
         }
     }
 
+    /// How it ends if nothing more is told of it.
+    fn outcome(&self) -> Outcome<'static> {
+        self.loss.map_or(Outcome::Cancelled, Outcome::Loss)
+    }
+
     fn ticket(&self, dim: usize) -> Ticket<'_> {
         let action = if self.decision.is_some() { &[] } else { &flat(&self.play)[..dim] };
         Ticket { id: self.id, action, choice: self.choice, decision: self.decision.as_ref() }
@@ -84,7 +93,7 @@ pub struct Claim<'a> {
 impl Tickets {
     #[inline(always)]
     pub fn held(&self) -> usize {
-        self.kept.len() - self.turns.len()
+        self.held.len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -100,15 +109,20 @@ impl Tickets {
         awaited.map_or(self.asked, |(&turn, _)| turn)
     }
 
+    /// The turn at which to learn from one that has just been told.
+    fn place(&self, turn: u64) -> u64 {
+        match turn < self.next && self.lags.may_differ() {
+            true => self.told_to.min(2 * self.next - turn),
+            false => turn,
+        }
+    }
+
     /// Gives the learner every held loss before that turn.
     fn release(&mut self, learner: &mut dyn Learner, end: u64) -> Result<()> {
-        while self.held() > 0
-            && let Some((&turn, kept)) = self.kept.range(self.next..end).next()
-        {
-            self.next = turn + 1;
-            if let Some(loss) = kept.loss {
-                self.settle(learner, turn, Outcome::Loss(loss))?;
-            }
+        while let Some(&(place, turn)) = self.held.first().filter(|&&first| first < (end, end)) {
+            self.held.pop_first();
+            self.next = place.max(turn + 1);
+            self.settle(learner, turn, self.kept[&turn].outcome())?;
         }
         self.next = end;
         Ok(())
@@ -159,12 +173,11 @@ impl Player {
 
     /// A copy of the learner as it will be when it next acts, if that is not as it is.
     pub fn caught_up(&self) -> Result<Option<Part>> {
-        let due =
-            self.tickets.kept.range(self.tickets.next..self.due_before().max(self.tickets.next));
-        let mut copy = None;
-        for (turn, loss, kept) in due.filter_map(|(&turn, kept)| Some((turn, kept.loss?, kept))) {
+        let (end, mut copy) = (self.due_before(), None);
+        for &(_, turn) in self.tickets.held.range(..(end, end)) {
             let copy = copy.get_or_insert_with(|| self.learner.clone());
-            kept.clone().settle(&mut **copy, turn, Outcome::Loss(loss))?;
+            let mut kept = self.tickets.kept[&turn].clone();
+            kept.settle(&mut **copy, turn, kept.outcome())?;
         }
         Ok(copy)
     }
@@ -317,11 +330,12 @@ impl Player {
                 let overtaken = *kept.overtaken.get_or_insert(tickets.clock);
                 if other == turn {
                     tickets.lags.note(tickets.clock - overtaken, loss);
-                    is_held = turn > tickets.next;
-                    kept.loss = is_held.then_some(loss);
+                    kept.loss = Some(loss);
                 }
             }
             tickets.told_to = tickets.told_to.max(turn + 1);
+            let place = tickets.place(turn);
+            is_held = place > tickets.next && tickets.held.insert((place, turn));
         }
         if !is_held {
             tickets.settle(learner, turn, outcome)?;
@@ -332,14 +346,12 @@ impl Player {
 
     /// Learns from every loss that is held, and cancels every open ticket.
     pub(super) fn cancel_tickets(&mut self) -> Result<()> {
-        self.tickets.turns.clear();
-        std::mem::take(&mut self.tickets.kept).into_iter().try_for_each(|(turn, mut kept)| {
-            kept.settle(
-                &mut *self.learner,
-                turn,
-                kept.loss.map_or(Outcome::Cancelled, Outcome::Loss),
-            )
-        })
+        let (tickets, learner) = (&mut self.tickets, &mut *self.learner);
+        let open = std::mem::take(&mut tickets.turns).into_values().map(|turn| (turn, turn));
+        let mut all = std::mem::take(&mut tickets.held);
+        all.extend(open);
+        all.into_iter()
+            .try_for_each(|(_, turn)| tickets.settle(learner, turn, tickets.kept[&turn].outcome()))
     }
 
     pub(super) fn save_tickets(&self) -> saved::Tickets {
@@ -367,6 +379,13 @@ impl Player {
         saved::Tickets {
             kept: kept.iter().map(ticket).collect(),
             options,
+            places: self
+                .tickets
+                .held
+                .iter()
+                .copied()
+                .filter(|(place, turn)| place != turn)
+                .collect(),
             asked,
             next,
             told_to,
@@ -376,7 +395,9 @@ impl Player {
     }
 
     pub(super) fn restore_tickets(&mut self, saved: saved::Tickets) -> Result<()> {
-        let saved::Tickets { kept, options, asked, next, told_to, clock, lags } = saved;
+        let saved::Tickets { kept, options, places, asked, next, told_to, clock, lags } = saved;
+        let places: BTreeMap<_, _> =
+            places.into_iter().map(|(place, turn)| (turn, place)).collect();
         let options: Vec<_> = options
             .iter()
             .map(|saved| Options::restore(saved).map(Arc::new))
@@ -406,7 +427,11 @@ impl Player {
             let fits = match loss {
                 Some(loss) => {
                     self.check(&play[..width(self.declaration.dim)], Outcome::Loss(loss))?;
-                    (next..told_to).contains(&turn)
+                    let place = places.get(&turn).copied().unwrap_or(turn);
+                    tickets.held.insert((place, turn));
+                    (next..=told_to).contains(&place)
+                        && turn < told_to
+                        && (place == turn || turn < next)
                 }
                 None => turn < asked && tickets.turns.insert(id, turn).is_none(),
             };

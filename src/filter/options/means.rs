@@ -70,6 +70,14 @@ pub struct Rates {
     prior_count: f64,
 }
 
+impl Rates {
+    /// The same rates, in another round.
+    #[inline(always)]
+    pub fn at(self, now: f64) -> Self {
+        Self { now, ..self }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Belief {
     pub mean: f64,
@@ -283,6 +291,11 @@ impl Means {
             .then_some(now - state.joint.counted)
     }
 
+    /// When it was last played, if it has been.
+    pub fn last_played(&self, id: u64) -> Option<f64> {
+        self.options.get(&id).map(|option| option.last)
+    }
+
     /// Brings the option up to date, and says what its filters expect.
     #[inline(always)]
     pub fn forecast<S: Simd>(
@@ -368,9 +381,15 @@ impl Means {
     }
 
     /// Learns from the part of the outcome that features do not explain. `rest` is the mean and
-    /// the variance of the part that they do.
+    /// the variance of the part that they do. Filters born after the round `then` leave it out.
     #[inline(always)]
-    pub fn learn<S: Simd>(&mut self, forecast: &Forecast<S>, own_part: f64, rest: (f64, f64)) {
+    pub fn learn<S: Simd>(
+        &mut self,
+        forecast: &Forecast<S>,
+        own_part: f64,
+        rest: (f64, f64),
+        then: f64,
+    ) {
         let (simd, state) = (forecast.means[0].simd, &mut self.state);
         let (option, noise) = (&mut self.options[forecast.place], forecast.noise + rest.1);
         let mut level_step = 0.0;
@@ -390,6 +409,10 @@ impl Means {
             }
             let (average, old) =
                 (load(simd, &option.averages[group]), load(simd, &option.counts[group]));
+            if group >= JOINT {
+                let born = if group == JOINT { &state.joint.born } else { &option.lone.born };
+                count = load(simd, born).simd_gt(then).select(splat(simd, UNSEEN * UNSEEN), count);
+            }
             let gain = old / (old + count);
             fma(gain, own_part - level - average, average).store_array(&mut option.averages[group]);
             (gain * count).store_array(&mut option.counts[group]);

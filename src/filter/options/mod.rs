@@ -224,6 +224,8 @@ impl OptionModel {
         self.outcomes.pair().map_or(mean, |(low, high)| larger(smaller(mean, high), low))
     }
 
+    /// An outcome that comes after those of `overtaken` later rounds may be late for being large. So it
+    /// is no sign of a change, and only adds to what was known when its option was last played.
     #[inline(always)]
     pub fn learn<S: Simd>(
         &mut self,
@@ -232,6 +234,7 @@ impl OptionModel {
         terms: &[Term],
         context: &Context,
         outcome: f64,
+        overtaken: u64,
     ) {
         let had_scale = self.has_scale();
         self.outcomes.note(outcome);
@@ -245,7 +248,10 @@ impl OptionModel {
         let Self { tuning, outcomes, means, effects, learned, .. } = self;
         *learned += 1;
         let (noise, zero) = (outcomes.0.noise, splat(simd, 0.0));
-        let own = means.forecast(simd, tuning, &rates, noise, id);
+        let last = (overtaken > 0).then(|| means.last_played(id)).flatten();
+        let (now, then) =
+            last.map_or((rates.now, rates.now), |last| (last, rates.now - overtaken as f64));
+        let own = means.forecast(simd, tuning, &rates.at(now), noise, id);
         let (mut lanes, mut rest) = ((zero, zero), (0.0, 0.0));
         if !is_plain {
             lanes = effects.forecast(simd, tuning, moment, terms, context);
@@ -264,10 +270,10 @@ impl OptionModel {
         };
         let (judge, residual) =
             (outcomes.judge(outcome, (mean, variance)), outcome - larger(smaller(mean, high), low));
-        if outcomes.have_varied() {
+        if outcomes.have_varied() && last.is_none() {
             means.weigh(tuning, &rates, &own, judge, rest);
         }
-        means.learn(&own, own.mean + residual, rest);
+        means.learn(&own, own.mean + residual, rest, larger(then, 0.0));
         if !is_plain {
             let (predicted, variances) =
                 (lanes.0 + own.mean, fma(lanes.1, noise, own.noise + own.variance));
@@ -280,10 +286,16 @@ impl OptionModel {
             );
             let judge = judge.trusting(if outcomes.0.gap < tuning.normal_gap { 10.0 } else { 0.0 });
             let blur = lanes.1 * (noise * tuning.blur);
-            effects.weigh(tuning, moment.age, judge.likelihood(predicted, variances, Some(blur)));
+            if last.is_none() {
+                effects.weigh(
+                    tuning,
+                    moment.age,
+                    judge.likelihood(predicted, variances, Some(blur)),
+                );
+            }
         }
         let square = residual * residual * (own.noise / variance);
-        means.close(&own, rates.now, square, outcomes.memory(tuning));
+        means.close(&own, now, square, outcomes.memory(tuning));
         outcomes.learn(tuning, square, larger(1e-9 * means.state.spread, LEAST_VARIANCE));
         if outcomes.have_varied() {
             means.review(tuning, &rates, outcomes, is_plain);

@@ -24,9 +24,9 @@ pub struct Held {
 }
 
 impl Chooser {
-    /// One that is out of order says nothing of a leap.
+    /// It comes after those of `overtaken` later rounds, if that is known. Only one in order can be a leap.
     #[inline(always)]
-    pub(super) fn admit(&mut self, decision: &Decision, gain: f64, is_in_order: bool) {
+    pub(super) fn admit(&mut self, decision: &Decision, gain: f64, overtaken: Option<u64>) {
         let hold = |size| Held { decision: decision.clone(), gain, size };
         let Some(origin) = self.origin else {
             self.held.push(hold(0.0));
@@ -36,7 +36,7 @@ impl Chooser {
             return;
         };
         let id = decision.options.id(decision.index);
-        let side = if is_in_order { self.model.loudness(id, gain - origin) } else { 0 };
+        let side = if overtaken == Some(0) { self.model.loudness(id, gain - origin) } else { 0 };
         self.streak =
             if side == self.streak.signum() { self.streak.saturating_add(side) } else { side };
         let (size, limit) = (self.model.measure(gain - origin), self.model.limit());
@@ -48,11 +48,11 @@ impl Chooser {
         if self.streak.unsigned_abs() < 2 {
             while let Some(place) = self.held.iter().position(|held| held.size <= limit) {
                 let held = self.held.remove(place);
-                self.take_in(&held.decision, held.gain - origin);
+                self.take_in(&held.decision, held.gain - origin, 0);
             }
         }
         match side == 0 && size <= limit {
-            true => self.take_in(decision, gain - origin),
+            true => self.take_in(decision, gain - origin, overtaken.unwrap_or(0)),
             false => self.held.push(hold(size)),
         }
         if self.model.has_fallen_quiet() {
@@ -74,7 +74,7 @@ impl Chooser {
     fn begin_with_held(&mut self) {
         self.origin = Some(self.median());
         for held in std::mem::take(&mut self.held) {
-            self.admit(&held.decision, held.gain, false);
+            self.admit(&held.decision, held.gain, None);
         }
     }
 
@@ -97,7 +97,12 @@ impl Chooser {
     }
 
     /// `gain` is measured from the origin.
-    fn take_in(&mut self, Decision { options, context, index, .. }: &Decision, gain: f64) {
+    fn take_in(
+        &mut self,
+        Decision { options, context, index, .. }: &Decision,
+        gain: f64,
+        overtaken: u64,
+    ) {
         if !context.all.is_empty() || !options.features.all.is_empty() {
             self.context_words.note_categories(&context.all);
             self.context_words.note_numbers(&context.all);
@@ -108,6 +113,6 @@ impl Chooser {
         }
         self.set_context(context);
         self.set_terms(options, *index);
-        vectorized!(simd => self.model.learn(simd, options.id(*index), &self.terms, &self.context, gain));
+        vectorized!(simd => self.model.learn(simd, options.id(*index), &self.terms, &self.context, gain, overtaken));
     }
 }

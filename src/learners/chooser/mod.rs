@@ -233,7 +233,7 @@ impl Decide for Chooser {
         let lateness = decision.learned.map_or(self.policy.tuning.log_lateness, since);
         // Rounding takes it to zero, rather than through the slow subnormal floats.
         self.lateness = self.lateness + 0.02 * (lateness - self.lateness) + 1e-9 - 1e-9;
-        self.admit(decision, self.signed(outcome), overtaken == 0);
+        self.admit(decision, self.signed(outcome), Some(overtaken));
     }
 }
 
