@@ -99,6 +99,9 @@ pub trait Decide: Send {
         out: &mut Vec<(f64, f64)>,
     );
 
+    /// The lower and the higher outcome, if there have been only two.
+    fn two_values(&self) -> Option<[f64; 2]>;
+
     /// `turn` is the decision's place in the order of asking, unless it comes from a log.
     fn learn(&mut self, decision: &Decision, outcome: f64, turn: Option<u64>);
 }

@@ -195,6 +195,25 @@ impl Fields {
         Ok(())
     }
 
+    /// Refuses the fields from `first` on if a key is there both as a whole number and as text.
+    #[inline(always)]
+    pub fn check_keys(&self, first: usize) -> Result<()> {
+        let keys = || self.all[first..].iter().map(|field| field.key);
+        let is_text = |key: &Stored| matches!(key, Value::Text(_));
+        if keys().all(|key| is_text(&key)) || !keys().any(|key| is_text(&key)) {
+            return Ok(());
+        }
+        let texts: FxHashSet<_> =
+            keys().filter(is_text).map(|key| self.read(key).hash(2)).collect();
+        for key in keys().filter(|key| !is_text(key)).map(|key| self.read(key).to_string()) {
+            ensure!(
+                !texts.contains(&Value::Text(&*key).hash(2)),
+                "the keys {key} and {key:?} name the same feature, as they would in JSON"
+            );
+        }
+        Ok(())
+    }
+
     fn save(&self, fields: &[Field]) -> Vec<(Cell, Cell)> {
         fields
             .iter()

@@ -257,3 +257,10 @@ def test_the_command_line_compares_on_bowls(tmp_path, capsys):
     assert picture.exists()
     assert main(common) == 2
     assert "--plot-knobs needs" in capsys.readouterr().err
+
+
+def test_a_tuner_that_maximizes_is_not_given_losses():
+    tuner = dw.Tuner(bounds=(-1, [1, 1]), maximize=True)
+    with pytest.raises(ValueError, match="must not maximize"):
+        dw.simulate(tuner, dw.envs.Bowl(2, 100, seed=0))
+    assert tuner.rounds == 0

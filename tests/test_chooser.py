@@ -355,3 +355,16 @@ def test_memory_is_bounded_when_everything_is_new(record):
         sizes.append(len(chooser._encode()))
     assert sizes[1] < 1.1 * sizes[0]
     assert_sound_chooser(chooser)
+
+
+def test_a_key_given_as_a_number_and_as_text_is_refused():
+    for options, context in [(["a"], {1: 0.5, "1": 2}), ({"a": {"-7": "x", -7: "y"}}, None)]:
+        with pytest.raises(ValueError, match="the same feature"):
+            dw.Chooser().ask(options, context)
+    ticket = dw.Chooser().ask({"a": {1: 0.5, "2": 2}, "b": {"1": 3, 2: 0}}, {1: 0.5, "01": 2})
+    assert ticket.record()["context"] == {"1": 0.5, "01": 2}
+
+
+def test_update_points_to_tell():
+    with pytest.raises(ValueError, match="tell"):
+        dw.Chooser().update(1.0)

@@ -60,3 +60,15 @@ def test_many_options_are_cut_short_and_names_stay_text(tmp_path):
     assert [label.get_text() for label in axes.get_yticklabels()][:2] == [names[0], "\\x1b[2J"]
     assert "20 of 100" in axes.get_title()
     assert (tmp_path / "options.png").stat().st_size > 0
+
+
+@pytest.mark.parametrize("maximize", [False, True])
+@pytest.mark.parametrize(("usual", "rare"), [(0, 1), (1, 0)])
+def test_an_interval_for_clicks_stays_between_the_two_outcomes(maximize, usual, rare):
+    chooser = dw.Chooser(maximize=maximize)
+    chooser.observe(
+        [{"action": t % 2, "outcome": rare if t % 200 == 10 else usual} for t in range(1000)]
+    )
+    mean, std, (low, high) = chooser.estimate([1])[1]
+    assert abs(mean - usual) < 1.9 * std
+    assert 0 <= low < high <= 1

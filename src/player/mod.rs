@@ -129,7 +129,11 @@ impl Player {
     }
 
     pub fn update(&mut self, outcome: Outcome) -> Result<()> {
-        ensure!(self.pending, "no action is pending; call act() first");
+        if !self.pending {
+            let has_options = self.learner.as_decider().is_some();
+            let advice = if has_options { "ask(options), and tell()" } else { "act() first" };
+            return Err(Error::Value(format!("no action is pending; call {advice}")));
+        }
         self.check(self.action(), outcome)?;
         self.update_unchecked(outcome)
     }

@@ -72,6 +72,7 @@ pub fn read_fields(name: &str, given: &Object, out: &mut Fields) -> PyResult<()>
             }
             break;
         }
+        out.check_keys(first)?;
     } else if let Ok(list) = given.cast_exact::<PyList>() {
         (0..).zip(list).try_for_each(|(key, value)| push(out, Value::Integer(key), &value))?;
     } else if let Ok(array) = given.cast_exact::<PyArray1<f64>>()

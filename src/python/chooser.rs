@@ -75,17 +75,17 @@ impl Asker {
         })
     }
 
-    /// The names, and each one's mean and deviation.
+    /// The names, each one's mean and deviation, and the outcomes if there have been only two.
     #[expect(clippy::type_complexity)]
     fn _estimate<'py>(
         chooser: &Bound<'py, Self>,
         options: &Object,
         context: Option<&Object>,
-    ) -> PyResult<(Vec<Object<'py>>, Vec<(f64, f64)>)> {
+    ) -> PyResult<(Vec<Object<'py>>, Vec<(f64, f64)>, Option<[f64; 2]>)> {
         with_beliefs(chooser, options, context, |beliefs, options, context| {
             let mut found = Vec::new();
             beliefs.estimate(options, context, true, &mut found);
-            Ok((names(chooser.py(), options)?, found))
+            Ok((names(chooser.py(), options)?, found, beliefs.two_values()))
         })
     }
 

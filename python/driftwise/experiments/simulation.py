@@ -19,6 +19,7 @@ from driftwise.experiments.adversary import Answerer, LossFunction
 from driftwise.experiments.result import Member, Result, log_wealth
 from driftwise.learners.base import AnyLearner
 from driftwise.learners.recipes import ParameterFreeBandit
+from driftwise.learners.tuner import Tuner
 from driftwise.sets import ActionSet, action_set_of
 
 if TYPE_CHECKING:
@@ -79,6 +80,8 @@ def simulate(
         >>> result.switches, result.total_loss < -1e50
         (2, True)
     """
+    if isinstance(learner, Tuner) and learner.maximize and isinstance(losses, Environment):
+        raise ValueError("an environment gives losses, so this Tuner must not maximize")
     recording = losses if isinstance(losses, Replay) else None
     if hasattr(losses, "columns") and not isinstance(losses, Environment):
         losses = Replay(losses)

@@ -46,5 +46,7 @@ class Chooser(Asker, Learner[Any]):
         The arguments are those of `ask`. The result maps names to estimates, prints as a table and
         has a `plot`. Its intervals are the model's beliefs; `evaluate` relies on no model.
         """
-        names, beliefs = self._estimate(options, context)
-        return OptionEstimates(dict(zip(names, beliefs, strict=True)), maximize=self.maximize)
+        names, beliefs, limits = self._estimate(options, context)
+        return OptionEstimates(
+            dict(zip(names, beliefs, strict=True)), maximize=self.maximize, limits=limits
+        )

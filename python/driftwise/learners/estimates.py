@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,10 +31,21 @@ class OptionEstimates(Mapping[Any, OptionEstimate]):
     Its table, its frame and its picture put the best first.
     """
 
-    def __init__(self, beliefs: Mapping[Any, tuple[float, float]], *, maximize: bool) -> None:
+    def __init__(
+        self,
+        beliefs: Mapping[Any, tuple[float, float]],
+        *,
+        maximize: bool,
+        limits: Sequence[float] | None = None,
+    ) -> None:
+        least, most = limits or (-math.inf, math.inf)
+
+        def interval(mean: float, std: float) -> tuple[float, float]:
+            return max(mean - _NORMAL_975 * std, least), min(mean + _NORMAL_975 * std, most)
+
         self._maximize = maximize
         self._by_name = {
-            name: OptionEstimate(mean, std, (mean - _NORMAL_975 * std, mean + _NORMAL_975 * std))
+            name: OptionEstimate(mean, std, interval(mean, std))
             for name, (mean, std) in beliefs.items()
         }
 

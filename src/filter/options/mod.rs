@@ -84,9 +84,10 @@ impl OptionModel {
         self.outcomes.have_varied()
     }
 
+    /// The lower and the higher outcome, if there have been exactly two.
     #[inline(always)]
-    pub fn has_two_values(&self) -> bool {
-        self.outcomes.pair().is_some()
+    pub fn pair(&self) -> Option<(f64, f64)> {
+        self.outcomes.pair()
     }
 
     /// The variance among options, and that of the noise.
@@ -148,7 +149,7 @@ impl OptionModel {
         Moment {
             now,
             age,
-            is_pair: self.has_two_values(),
+            is_pair: self.pair().is_some(),
             strength: self.tuning.strong_effects * self.outcomes.evenness(&self.tuning),
         }
     }

@@ -159,7 +159,7 @@ impl Chooser {
         }
         let rates = self.begin(options, context);
         let fewest =
-            self.policy.fewest_tries(self.model.plays_of_each(&rates), self.model.has_two_values());
+            self.policy.fewest_tries(self.model.plays_of_each(&rates), self.model.pair().is_some());
         // What all options share moves none ahead, so its variance is no reason to explore.
         let shared = usize::from(!self.context.is_empty());
         let (common, _) = self.model.effect(simd, &[SHARED][..shared], &self.context, false);
@@ -221,6 +221,12 @@ impl Decide for Chooser {
             let is_known = self.model.has_scale() && (mean + variance.sqrt()).is_finite();
             out.push(if is_known { (self.signed(origin + mean), variance.sqrt()) } else { unknown });
         });
+    }
+
+    fn two_values(&self) -> Option<[f64; 2]> {
+        let (origin, (low, high)) = self.origin.zip(self.model.pair())?;
+        let gains = if self.maximize { [low, high] } else { [high, low] };
+        Some(gains.map(|gain| self.signed(origin + gain)))
     }
 
     fn learn(&mut self, decision: &Decision, outcome: f64, turn: Option<u64>) {
