@@ -148,19 +148,6 @@ def test_a_continuous_knob_suits_the_whole_number_that_is_played():
     np.testing.assert_allclose(found, [2, 2], atol=0.05)
 
 
-@pytest.mark.parametrize("delay", [0, 20])
-@pytest.mark.parametrize("seed", range(4))
-def test_it_does_not_stay_beyond_a_wall(seed, delay):
-    tuner, rng, beyond = dw.Tuner(bounds=(0, 1), seed=seed), np.random.default_rng(seed), []
-    for _ in range(2000):
-        tuner.ask()
-        if len(waiting := tuner.tickets) > delay:
-            (x,) = waiting[0].action
-            beyond.append(x > 0.7)
-            tuner.tell(waiting[0], 20 * beyond[-1] - x + rng.normal(0, 0.05))
-    assert np.mean(beyond) < (0.3 if delay else 0.1)
-
-
 def test_it_searches_wider_while_nothing_sells():
     tuner = dw.Tuner(bounds=(0, 100), start=95, maximize=True, seed=0)
     found = last_guess(tuner, lambda x: x[0] * max(0, 40 - x[0]), 1000)

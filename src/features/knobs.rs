@@ -44,6 +44,12 @@ pub struct Knob {
     unit: f64,
 }
 
+/// The middle of a range and half of its length, on its own scale.
+fn span(low: f64, high: f64, log: bool) -> (f64, f64) {
+    let [from, to] = [low, high].map(|end| if log { libm::log(end) } else { end });
+    (from.midpoint(to), (to - from) / 2.0)
+}
+
 impl Knob {
     pub fn new(
         name: String,
@@ -69,8 +75,7 @@ impl Knob {
             "start for knob {name} must be between {low:?} and {high:?}, got {:?}",
             start.unwrap_or(low)
         );
-        let [from, to] = [low, high].map(|end| if log { libm::log(end) } else { end });
-        let (middle, half) = (from.midpoint(to), (to - from) / 2.0);
+        let (middle, half) = span(low, high, log);
         let first_step = if log { libm::log1p(1.0 / low) } else { 1.0 };
         let unit =
             larger(half, if integer { first_step / WIDEST_SPACING } else { f64::MIN_POSITIVE });
@@ -88,6 +93,12 @@ impl Knob {
         };
         knob.start = start.unwrap_or(knob.value(0.0));
         Ok(knob)
+    }
+
+    /// The same knob on a part of its range. A unit of position is as long as before.
+    pub fn within(&self, low: f64, high: f64) -> Self {
+        let (middle, half) = span(low, high, self.log);
+        Self { low, high, end: half / self.unit, middle, ..self.clone() }
     }
 
     #[inline(always)]
@@ -153,6 +164,11 @@ impl Knob {
         factor
     }
 
+    /// A log may have values that it cannot take.
+    pub fn nearest(&self, value: f64) -> f64 {
+        between(if self.integer { value.round() + 0.0 } else { value }, self.low, self.high)
+    }
+
     pub fn can_be(&self, value: f64) -> bool {
         (self.low..=self.high).contains(&value) && (!self.integer || value.fract() == 0.0)
     }
@@ -163,17 +179,14 @@ impl Knob {
         (self.low - margin(self.low)..=self.high + margin(self.high)).contains(&value)
     }
 
-    pub fn save(&self) -> saved::Knob {
-        let Self { ref name, low, high, integer, log, start, zoom, .. } = *self;
+    pub fn save(&self, zoom: u8) -> saved::Knob {
+        let Self { ref name, low, high, integer, log, start, .. } = *self;
         saved::Knob { name: name.clone(), low, high, integer, log, start, zoom }
     }
 
-    pub fn restore(saved: saved::Knob) -> Result<Self> {
-        let saved::Knob { name, low, high, integer, log, start, zoom } = saved;
-        let mut knob = Self::new(name, Settings { low, high, integer, log, start: Some(start) })?;
-        for _ in 0..zoom {
-            knob.zoom(true);
-        }
-        Ok(knob)
+    /// Without its zoom.
+    pub fn restore(saved: &saved::Knob) -> Result<Self> {
+        let saved::Knob { ref name, low, high, integer, log, start, .. } = *saved;
+        Self::new(name.clone(), Settings { low, high, integer, log, start: Some(start) })
     }
 }

@@ -19,6 +19,8 @@ saved! {
         /// For each knob, the sum of its short probes' contrasts and their count.
         pub dips: Vec<(f64, f64)>,
         pub refuge: Option<Refuge>,
+        pub limits: Vec<Limit>,
+        pub falls: Option<Falls>,
         /// How often it has gone back to a refuge. Each play notes this.
         pub returns: f64,
         /// The first losses, each with its offset from the centre, and how many there have been.
@@ -63,6 +65,41 @@ saved! {
         pub low: u64,
     }
 
+    pub struct Limit {
+        pub knob: usize,
+        /// Which end of the range it stands for.
+        pub is_high: bool,
+        /// In the knob's units: the limit, and the farthest value beyond it that has passed a test.
+        pub value: f64,
+        pub safe: f64,
+        /// How much farther the next test goes.
+        pub step: f64,
+        /// The cost of a fall, and the gain forgone since the last test for each unit of that step.
+        pub excess: f64,
+        pub forgone: f64,
+    }
+
+    pub struct Falls {
+        /// For each knob's value, and then for its negative.
+        pub edges: Vec<Edge>,
+        /// A loss below this is low.
+        pub bar: f64,
+        /// How much worse than expected the first was.
+        pub excess: f64,
+        /// The runs of high losses, and the low losses.
+        pub count: f64,
+        pub low: f64,
+        pub was_high: bool,
+    }
+
+    pub struct Edge {
+        /// The most with a low loss, and the least beyond that with a high one.
+        pub safe: f64,
+        pub fallen: f64,
+        /// The runs of high losses that began beyond it.
+        pub count: f64,
+    }
+
     pub struct Probes {
         /// Along each axis.
         pub sizes: Vec<Sizes>,
@@ -76,7 +113,7 @@ saved! {
         pub offset: Vec<f64>,
         /// How many of the two are still to be played.
         pub left: u8,
-        /// A position to play before them.
+        /// A setting to play before them, in the knobs' units.
         pub inserted: Option<Vec<f64>>,
     }
 

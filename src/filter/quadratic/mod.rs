@@ -227,6 +227,16 @@ impl QuadraticModel {
         self.time
     }
 
+    /// The size in the user's losses of one of its own.
+    pub fn unit(&self) -> f64 {
+        self.unit
+    }
+
+    /// About the most that a smooth loss departs from the model within a unit, in the user's units.
+    pub fn roughness(&self) -> f64 {
+        self.unit * self.shape.state.roughness
+    }
+
     pub fn shape(&self) -> &Shape {
         &self.shape
     }

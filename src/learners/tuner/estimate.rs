@@ -53,9 +53,15 @@ impl Tuner {
         }
         let ends = |side: f64| {
             let each = best.iter().zip(&radii).enumerate();
-            Fact::Vector(
-                each.map(|(index, (own, radius))| self.value(index, own + side * radius)).collect(),
-            )
+            let mut ends: Vec<_> =
+                each.map(|(index, (own, radius))| self.value(index, own + side * radius)).collect();
+            // The wall is somewhere beyond its limit.
+            for limit in self.limits.known.iter().filter(|limit| limit.side() == side) {
+                if ends[limit.knob] == limit.value {
+                    ends[limit.knob] = limit.beyond(&self.ranges[limit.knob]);
+                }
+            }
+            Fact::Vector(ends)
         };
         Fact::Several(vec![
             ends(-1.0),

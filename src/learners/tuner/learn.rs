@@ -18,6 +18,9 @@ impl Tuner {
         for (index, knob) in self.knobs.iter().enumerate() {
             offset[index] = knob.position(setting[index]) - self.search.0.centre[index];
         }
+        if let Some(place) = self.limits.crossed(setting) {
+            return self.judge_limit(place, setting, offset, loss);
+        }
         if self.review_zoom(offset, loss) {
             return;
         }
@@ -27,8 +30,14 @@ impl Tuner {
         {
             self.probes.take_hope();
         }
-        let advice =
-            self.walls.advise(&self.search.0, offset, loss, excess.filter(|&excess| excess > 0.0));
+        let excess = excess.filter(|&excess| excess > 0.0);
+        // With little noise, even a smooth loss can be far worse than was expected.
+        let fall = excess
+            .filter(|&excess| self.model.as_ref().is_some_and(|model| excess > model.roughness()));
+        if let Some(index) = self.limits.note(&self.knobs, setting, loss, fall) {
+            return self.move_limit(index, self.setting(&self.search.0.centre));
+        }
+        let advice = self.walls.advise(&self.search.0, offset, loss, excess);
         let must_step_back = matches!(advice, Advice::StepBack);
         if !must_step_back {
             self.search.note(offset, loss);
@@ -36,7 +45,7 @@ impl Tuner {
         match advice {
             Advice::GoOn | Advice::StepBack => {}
             Advice::KeepWithin(radius) => self.search.keep_within(radius),
-            Advice::Play(position) => self.probes.insert(position),
+            Advice::PlayRefuge => self.play_refuge(),
         }
         match &self.model {
             None => self.first.add(offset, loss).into_iter().for_each(|scale| self.begin(scale)),
@@ -87,14 +96,12 @@ impl Tuner {
         let Some(index) = dip.or(left) else { return false };
         let mut position = centre.clone();
         position[index] -= if dip.is_some() { SHORT.0.copysign(position[index]) } else { 0.0 };
-        let factor = knobs[index].zoom(dip.is_some());
-        (position[index], self.start[index]) =
-            (position[index] * factor, self.start[index] * factor);
+        position[index] *= self.zoom(index, dip.is_some());
         self.start_at(position);
         true
     }
 
-    /// Forgets all that it has learned.
+    /// Forgets all that it has learned, except for limits.
     #[cold]
     pub(super) fn start_at(&mut self, position: Vec<f64>) {
         (self.probes, self.dips) = (Probes::new(position.len()), Dips::new(position.len()));
@@ -121,5 +128,8 @@ impl Tuner {
         }
         search.take(model.shape(), knobs, step, lead);
         model.recentre(step, lead);
+        if !self.limits.known.is_empty() && self.walls.0.is_none() {
+            self.test_limits();
+        }
     }
 }

@@ -8,16 +8,21 @@
 //! | `learn.rs` | what a loss sets in motion |
 //! | `search.rs`, `probes.rs` | the best guess, and where to play about it |
 //! | `walls.rs`, `dips.rs` | tests for two shapes that a quadratic would miss for good |
+//! | `falls.rs`, `limits.rs` | walls that it keeps meeting, which become bounds |
+//! | `trials.rs` | single plays that test for a wall |
 //! | `order.rs` | the order in which to learn from a log |
 //! | `estimate.rs` | what users read |
 
 mod dips;
 mod estimate;
+mod falls;
 mod learn;
+mod limits;
 mod order;
 mod probes;
 mod saved;
 mod search;
+mod trials;
 mod walls;
 
 use indexmap::IndexMap;
@@ -34,6 +39,7 @@ use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 use crate::sets::{ActionSet, Bounds};
 use dips::Dips;
+use limits::Limits;
 use probes::Probes;
 use search::Search;
 use walls::Walls;
@@ -51,12 +57,14 @@ pub struct Settings {
 
 #[derive(Clone, Debug)]
 pub struct Tuner {
+    /// The knobs as they were given, and as they are searched: within their limits, and zoomed.
+    ranges: Vec<Knob>,
     knobs: Vec<Knob>,
     is_named: bool,
     max_step: Option<f64>,
     maximize: bool,
     stream: Stream,
-    /// The position of the start.
+    /// The position of the start, which is infinite if that is beyond a limit.
     start: Vec<f64>,
     /// The setting last drawn.
     last: Vec<f64>,
@@ -64,6 +72,7 @@ pub struct Tuner {
     probes: Probes,
     dips: Dips,
     walls: Walls,
+    limits: Limits,
     /// How often it has gone back over a wall. Losses still to come from beyond it are left out.
     returns: f64,
     first: FirstLosses,
@@ -98,9 +107,11 @@ impl Tuner {
             probes: Probes::new(dim),
             dips: Dips::new(dim),
             walls: Walls::default(),
+            limits: Limits::default(),
             returns: 0.0,
             first: FirstLosses::default(),
             model: None,
+            ranges: knobs.clone(),
             knobs,
             is_named,
             maximize,
@@ -121,8 +132,27 @@ impl Tuner {
         if position == self.start[index] { knob.start } else { knob.value(position) }
     }
 
+    fn setting(&self, position: &[f64]) -> Vec<f64> {
+        position.iter().enumerate().map(|(index, &own)| self.value(index, own)).collect()
+    }
+
+    /// Puts that knob within its limits.
+    fn narrow(&mut self, index: usize) {
+        let knob = self.limits.narrow(index, &self.ranges[index]);
+        self.start[index] =
+            if knob.can_be(knob.start) { knob.position(knob.start) } else { f64::INFINITY };
+        self.knobs[index] = knob;
+    }
+
+    /// Stretches its positions once more, or once less. Returns the factor.
+    fn zoom(&mut self, index: usize, is_closer: bool) -> f64 {
+        let factor = self.knobs[index].zoom(is_closer);
+        self.start[index] *= factor;
+        factor
+    }
+
     fn bounds(&self) -> Bounds {
-        let (low, high) = self.knobs.iter().map(|knob| (knob.low, knob.high)).unzip();
+        let (low, high) = self.ranges.iter().map(|knob| (knob.low, knob.high)).unzip();
         Bounds { low, high }
     }
 }
@@ -148,9 +178,12 @@ impl Learner for Tuner {
         self.probes.prepare(&mut self.stream, shape, &self.knobs, &self.search.0.best);
         let mut has_arrived = true;
         for (index, &best) in self.search.0.best.iter().enumerate() {
-            let target = self.value(index, self.probes.target(index, best));
+            let target = match &self.probes.0.inserted {
+                Some(setting) => setting[index],
+                None => self.value(index, self.probes.target(index, best)),
+            };
             play[index] = self.max_step.map_or(target, |share| {
-                let (least, most) = self.knobs[index].reach(self.last[index], share);
+                let (least, most) = self.ranges[index].reach(self.last[index], share);
                 between(target, least, most)
             });
             has_arrived &= play[index] == target;
@@ -172,10 +205,8 @@ impl Learner for Tuner {
         if let Outcome::Loss(outcome) = outcome
             && returns == self.returns
         {
-            if is_refuge && let Some(position) = self.walls.judge(self.signed(outcome)) {
-                self.start_at(position);
-                self.search.keep_within(0.0);
-                self.returns += 1.0;
+            if is_refuge {
+                self.judge_refuge(self.signed(outcome));
             }
             self.learn(&play[..dim], outcome);
         }
@@ -201,7 +232,7 @@ impl Learner for Tuner {
 impl Observe for Tuner {
     fn admit(&self, settings: &[f64], losses: &[f64]) -> Result<()> {
         for (row, setting) in settings.chunks_exact(self.knobs.len()).enumerate() {
-            for (knob @ Knob { name, low, high, .. }, &value) in self.knobs.iter().zip(setting) {
+            for (knob @ Knob { name, low, high, .. }, &value) in self.ranges.iter().zip(setting) {
                 ensure!(
                     knob.holds(value),
                     "knob {name} must be between {low:?} and {high:?}, but row {row} has {value:?}; \
@@ -248,7 +279,7 @@ impl Capabilities for Tuner {
             ])
         };
         Some(match name {
-            "knobs" => Fact::Several(self.knobs.iter().map(describe).collect()),
+            "knobs" => Fact::Several(self.ranges.iter().map(describe).collect()),
             "max_step" => self.max_step.into(),
             "maximize" => self.maximize.into(),
             "estimate" => self.estimate(),

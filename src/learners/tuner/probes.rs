@@ -156,9 +156,9 @@ impl Probes {
         self.0.hope = HOPE.1;
     }
 
-    /// Plays that position next.
-    pub fn insert(&mut self, position: Vec<f64>) {
-        self.0.inserted = Some(position);
+    /// Plays that setting next.
+    pub fn insert(&mut self, setting: Vec<f64>) {
+        self.0.inserted = Some(setting);
     }
 
     #[inline(always)]
@@ -177,11 +177,7 @@ impl Probes {
     /// Once prepared, the position to play for a knob with that best guess.
     #[inline(always)]
     pub fn target(&self, knob: usize, best: f64) -> f64 {
-        match (&self.0.inserted, self.0.left) {
-            (Some(position), _) => position[knob],
-            (None, 2) => best + self.0.offset[knob],
-            (None, _) => best - self.0.offset[knob],
-        }
+        if self.0.left == 2 { best + self.0.offset[knob] } else { best - self.0.offset[knob] }
     }
 
     /// The target has been played.

@@ -2,6 +2,7 @@
 
 use super::Tuner;
 use super::dips::Dips;
+use super::limits::Limits;
 use super::probes::Probes;
 use super::search::Search;
 use super::walls::Walls;
@@ -14,7 +15,12 @@ use crate::math::random::Stream;
 impl Tuner {
     pub(super) fn to_saved(&self) -> saved::Tuner {
         saved::Tuner {
-            knobs: self.knobs.iter().map(Knob::save).collect(),
+            knobs: self
+                .ranges
+                .iter()
+                .zip(&self.knobs)
+                .map(|(range, knob)| range.save(knob.zoom))
+                .collect(),
             is_named: self.is_named,
             max_step: self.max_step,
             maximize: self.maximize,
@@ -24,6 +30,8 @@ impl Tuner {
             probes: self.probes.0.clone(),
             dips: self.dips.0.clone(),
             refuge: self.walls.0.clone(),
+            limits: self.limits.known.clone(),
+            falls: self.limits.falls.clone(),
             returns: self.returns,
             first: (self.first.kept.clone(), self.first.seen),
             model: self.model.as_ref().map(QuadraticModel::save),
@@ -42,9 +50,17 @@ impl Tuner {
             returns,
             ..
         } = saved;
-        let knobs = saved.knobs.into_iter().map(Knob::restore).collect::<Result<_>>()?;
-        let fresh = Self::of(knobs, is_named, max_step, maximize, Stream::restore(&saved.stream))?;
+        let knobs = saved.knobs.iter().map(Knob::restore).collect::<Result<_>>()?;
+        let mut fresh =
+            Self::of(knobs, is_named, max_step, maximize, Stream::restore(&saved.stream))?;
         let dim = fresh.knobs.len();
+        fresh.limits = Limits::restore(saved.limits, saved.falls, &fresh.ranges)?;
+        for (index, knob) in saved.knobs.iter().enumerate() {
+            fresh.narrow(index);
+            for _ in 0..knob.zoom {
+                fresh.zoom(index, true);
+            }
+        }
         ensure!(
             [&last, &search.centre, &search.best, &search.home, &search.recent, &probes.offset]
                 .map(Vec::len)
@@ -57,7 +73,11 @@ impl Tuner {
                     .chain(&probes.inserted)
                     .all(|one| one.len() == dim)
                 && returns.is_finite()
-                && fresh.knobs.iter().zip(&last).all(|(knob, &value)| knob.can_be(value)),
+                && probes.inserted.iter().chain([&last]).all(|setting| fresh
+                    .ranges
+                    .iter()
+                    .zip(setting)
+                    .all(|(knob, &value)| knob.can_be(value))),
             "the tuner is out of range"
         );
         Ok(Self {

@@ -24,7 +24,12 @@ pub enum Advice {
     StepBack,
     /// The loss was high only out there, so go no farther than this.
     KeepWithin(f64),
-    Play(Vec<f64>),
+    PlayRefuge,
+}
+
+/// Losses below this are as they were before that setback.
+pub fn bar(loss: f64, excess: f64) -> f64 {
+    loss - (1.0 - AS_BEFORE) * excess
 }
 
 impl Walls {
@@ -43,13 +48,6 @@ impl Walls {
         }
     }
 
-    /// Takes in the loss at the refuge. Returns its position if the guess is beyond a wall.
-    #[cold]
-    pub fn judge(&mut self, loss: f64) -> Option<Vec<f64>> {
-        let refuge = self.0.take_if(|refuge| refuge.high > 1)?;
-        (loss < refuge.bar).then_some(refuge.position)
-    }
-
     #[cold]
     fn review(
         &mut self,
@@ -64,7 +62,7 @@ impl Walls {
             let each = search.centre.iter().zip(offset).zip(&search.recent);
             let square: f64 =
                 each.map(|((centre, offset), recent)| (centre + offset - recent).powi(2)).sum();
-            let bar = loss - (1.0 - AS_BEFORE) * excess;
+            let bar = bar(loss, excess);
             let radius = (square > FAR * search.spread).then(|| 0.5 * square.sqrt());
             let (position, bar) = match self.0.take() {
                 Some(old) => (old.position, old.bar.min(bar)),
@@ -78,7 +76,7 @@ impl Walls {
         if loss >= refuge.bar {
             refuge.high = high.saturating_add(1);
             return match refuge.high == patience {
-                true => Advice::Play(refuge.position.clone()),
+                true => Advice::PlayRefuge,
                 false => Advice::GoOn,
             };
         }
