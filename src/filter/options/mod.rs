@@ -7,8 +7,10 @@
 //! | --- | --- |
 //! | `means.rs` | each option's mean, the level that all share, and the kinds of change |
 //! | `means/population.rs` | what to expect of a new option |
+//! | `means/restarts.rs` | the filters that believe in a change |
 //! | `effects.rs` | how the context and the options' features move those means |
-//! | `block.rs` | the filters of one of its terms |
+//! | `effects/inputs.rs`, `effects/lanes.rs` | those inputs, and what each lane expects of them |
+//! | `block.rs` | the filters of one term |
 //! | `outcomes.rs` | noise, tails and likelihoods |
 //! | `tuning.rs` | the constants |
 
@@ -256,7 +258,7 @@ impl OptionModel {
         let (mut lanes, mut rest) = ((zero, zero), (0.0, 0.0));
         if !is_plain {
             lanes = effects.forecast(simd, tuning, moment, terms, context);
-            rest = effects.mix(lanes.0, lanes.1 * noise);
+            rest = effects.state.mix(lanes.0, lanes.1 * noise);
         }
         let (mean, variance) = (own.mean + rest.0, own.noise + own.variance + rest.1);
         if !(mean.abs() < 1e110 && variance > 0.0 && variance < 1e250) {
@@ -288,7 +290,7 @@ impl OptionModel {
             let judge = judge.trusting(if outcomes.0.gap < tuning.normal_gap { 10.0 } else { 0.0 });
             let blur = lanes.1 * (noise * tuning.blur);
             if last.is_none() {
-                effects.weigh(
+                effects.state.weigh(
                     tuning,
                     moment.age,
                     judge.likelihood(predicted, variances, Some(blur)),
@@ -316,7 +318,7 @@ impl OptionModel {
         let centre = self.means.state.mean + self.means.state.level;
         (self.means, self.began) = (Means::new(), self.learned);
         (self.means.state.mean, self.means.state.spread) = (centre, state.noise);
-        self.effects.restart(self.learned as f64 + 0.5);
+        self.effects.state.restart(self.learned as f64 + 0.5);
     }
 
     pub fn save(&self) -> saved::OptionModel {
