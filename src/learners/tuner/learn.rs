@@ -31,10 +31,8 @@ impl Tuner {
             self.probes.take_hope();
         }
         let excess = excess.filter(|&excess| excess > 0.0);
-        // With little noise, even a smooth loss can be far worse than was expected.
-        let fall = excess
-            .filter(|&excess| self.model.as_ref().is_some_and(|model| excess > model.roughness()));
-        if let Some(index) = self.limits.note(&self.knobs, setting, loss, fall) {
+        let roughness = || self.model.as_ref().map_or(0.0, QuadraticModel::roughness);
+        if let Some(index) = self.limits.note(&self.knobs, setting, loss, excess, roughness) {
             return self.move_limit(index, self.setting(&self.search.0.centre));
         }
         let advice = self.walls.advise(&self.search.0, offset, loss, excess);

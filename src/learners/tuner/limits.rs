@@ -68,11 +68,13 @@ impl Limits {
         setting: &[f64],
         loss: f64,
         excess: Option<f64>,
+        roughness: impl Fn() -> f64,
     ) -> Option<usize> {
         (self.falls.is_some() || excess.is_some())
-            .then(|| self.review(knobs, setting, loss, excess))?
+            .then(|| self.review(knobs, setting, loss, excess, roughness()))?
     }
 
+    /// With little noise even a smooth loss has setbacks, but none beyond its `roughness`.
     #[cold]
     fn review(
         &mut self,
@@ -80,12 +82,15 @@ impl Limits {
         setting: &[f64],
         loss: f64,
         excess: Option<f64>,
+        roughness: f64,
     ) -> Option<usize> {
         if !self.falls.as_mut().is_some_and(|falls| falls.note(setting, loss)) {
+            let excess = excess.filter(|&excess| excess > roughness);
             self.falls = excess.map(|excess| Falls::new(setting, loss, excess));
         }
         let side = self.falls.as_ref()?.wall()?;
-        let Falls { edges, excess, .. } = self.falls.take()?;
+        let Falls { edges, excess, .. } =
+            self.falls.take().filter(|falls| falls.excess > roughness)?;
         let (knob, is_high, safe) = (side / 2, side % 2 == 0, edges[side].safe);
         let value = knobs[knob].nearest(if is_high { safe } else { -safe });
         self.known.retain(|limit| (limit.knob, limit.is_high) != (knob, is_high));
