@@ -36,10 +36,11 @@ impl Falls {
         }
     }
 
-    /// Takes in a round, and returns whether there may still be a wall.
-    pub fn note(&mut self, setting: &[f64], loss: f64) -> bool {
+    /// Takes in a round, and returns whether there may still be a wall. A high loss that
+    /// `may_be_smooth` is no new fall.
+    pub fn note(&mut self, setting: &[f64], loss: f64, may_be_smooth: bool) -> bool {
         let is_high = loss >= self.bar;
-        let (new, mut most) = (f64::from(is_high && !self.was_high), 0.0);
+        let (new, mut most) = (f64::from(is_high && !may_be_smooth && !self.was_high), 0.0);
         (self.count, self.low, self.was_high) =
             (self.count + new, self.low + f64::from(!is_high), is_high);
         for (edge, value) in self.edges.iter_mut().zip(outwards(setting)) {

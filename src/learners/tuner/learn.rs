@@ -31,8 +31,9 @@ impl Tuner {
             self.probes.take_hope();
         }
         let excess = excess.filter(|&excess| excess > 0.0);
-        let roughness = || self.model.as_ref().map_or(0.0, QuadraticModel::roughness);
-        if let Some(index) = self.limits.note(&self.knobs, setting, loss, excess, roughness) {
+        if let Some(index) =
+            self.limits.note(&self.knobs, setting, loss, excess, self.model.as_ref())
+        {
             return self.move_limit(index, self.setting(&self.search.0.centre));
         }
         let advice = self.walls.advise(&self.search.0, offset, loss, excess);

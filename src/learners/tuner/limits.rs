@@ -9,8 +9,11 @@ use super::walls::bar;
 use crate::checkpoint::saved::{Falls, Limit};
 use crate::error::{Result, ensure};
 use crate::features::knobs::Knob;
+use crate::filter::quadratic::QuadraticModel;
 use crate::math::{between, larger, smaller};
 
+/// Below this many times the model's roughness, only a loss that it did not foresee is a fall.
+const SHEER: f64 = 5.0;
 /// How far a test goes past a limit: at least, at first and at most.
 const STEPS: (f64, f64, f64) = (0.025, 0.1, 1.0);
 
@@ -68,13 +71,13 @@ impl Limits {
         setting: &[f64],
         loss: f64,
         excess: Option<f64>,
-        roughness: impl Fn() -> f64,
+        model: Option<&QuadraticModel>,
     ) -> Option<usize> {
         (self.falls.is_some() || excess.is_some())
-            .then(|| self.review(knobs, setting, loss, excess, roughness()))?
+            .then(|| self.review(knobs, setting, loss, excess, model))?
     }
 
-    /// With little noise even a smooth loss has setbacks, but none beyond its `roughness`.
+    /// With little noise even a smooth loss has setbacks, but none beyond its roughness.
     #[cold]
     fn review(
         &mut self,
@@ -82,9 +85,13 @@ impl Limits {
         setting: &[f64],
         loss: f64,
         excess: Option<f64>,
-        roughness: f64,
+        model: Option<&QuadraticModel>,
     ) -> Option<usize> {
-        if !self.falls.as_mut().is_some_and(|falls| falls.note(setting, loss)) {
+        let roughness = model.map_or(0.0, QuadraticModel::roughness);
+        let note = |falls: &mut Falls| {
+            falls.note(setting, loss, excess.is_none() && falls.excess < SHEER * roughness)
+        };
+        if !self.falls.as_mut().is_some_and(note) {
             let excess = excess.filter(|&excess| excess > roughness);
             self.falls = excess.map(|excess| Falls::new(setting, loss, excess));
         }
