@@ -203,11 +203,12 @@ impl Fields {
         if keys().all(|key| is_text(&key)) || !keys().any(|key| is_text(&key)) {
             return Ok(());
         }
-        let texts: FxHashSet<_> =
-            keys().filter(is_text).map(|key| self.read(key).hash(2)).collect();
-        for key in keys().filter(|key| !is_text(key)).map(|key| self.read(key).to_string()) {
+        let numbers: FxHashSet<_> =
+            keys().filter(|key| !is_text(key)).map(|key| self.read(key).to_string()).collect();
+        for key in keys() {
+            let Value::Text(key) = self.read(key) else { continue };
             ensure!(
-                !texts.contains(&Value::Text(&*key).hash(2)),
+                !numbers.contains(key),
                 "the keys {key} and {key:?} name the same feature, as they would in JSON"
             );
         }

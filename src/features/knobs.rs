@@ -125,8 +125,7 @@ impl Knob {
     /// The value that the knob can take nearest to a position.
     #[inline(always)]
     pub fn value(&self, position: f64) -> f64 {
-        let value = self.unrounded(position);
-        if self.integer { value.round() + 0.0 } else { value }
+        self.nearest(self.unrounded(position))
     }
 
     /// How far from a position the next whole number is, in that direction. Otherwise zero.
@@ -164,7 +163,8 @@ impl Knob {
         factor
     }
 
-    /// A log may have values that it cannot take.
+    /// The value that it can take nearest to that one.
+    #[inline(always)]
     pub fn nearest(&self, value: f64) -> f64 {
         between(if self.integer { value.round() + 0.0 } else { value }, self.low, self.high)
     }

@@ -287,9 +287,10 @@ impl OptionModel {
                 outcome - predicted,
                 is_beyond.select(zero, splat(simd, noise) / variances),
             );
-            let judge = judge.trusting(if outcomes.0.gap < tuning.normal_gap { 10.0 } else { 0.0 });
-            let blur = lanes.1 * (noise * tuning.blur);
             if last.is_none() {
+                let judge =
+                    judge.trusting(if outcomes.0.gap < tuning.normal_gap { 10.0 } else { 0.0 });
+                let blur = lanes.1 * (noise * tuning.blur);
                 effects.state.weigh(
                     tuning,
                     moment.age,

@@ -44,7 +44,7 @@ impl Tuner {
         match advice {
             Advice::GoOn | Advice::StepBack => {}
             Advice::KeepWithin(radius) => self.search.keep_within(radius),
-            Advice::PlayRefuge => self.play_refuge(),
+            Advice::PlayRefuge => self.seek_refuge(),
         }
         match &self.model {
             None => self.first.add(offset, loss).into_iter().for_each(|scale| self.begin(scale)),

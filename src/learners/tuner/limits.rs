@@ -64,7 +64,6 @@ impl Limits {
 
     /// Takes in a loss from within the limits, with its `excess` if it was a setback. Returns a knob
     /// that has a new limit.
-    #[inline(always)]
     pub fn note(
         &mut self,
         knobs: &[Knob],
@@ -73,20 +72,10 @@ impl Limits {
         excess: Option<f64>,
         model: Option<&QuadraticModel>,
     ) -> Option<usize> {
-        (self.falls.is_some() || excess.is_some())
-            .then(|| self.review(knobs, setting, loss, excess, model))?
-    }
-
-    /// With little noise even a smooth loss has setbacks, but none beyond its roughness.
-    #[cold]
-    fn review(
-        &mut self,
-        knobs: &[Knob],
-        setting: &[f64],
-        loss: f64,
-        excess: Option<f64>,
-        model: Option<&QuadraticModel>,
-    ) -> Option<usize> {
+        if self.falls.is_none() && excess.is_none() {
+            return None;
+        }
+        // With little noise even a smooth loss has setbacks, but none beyond its roughness.
         let roughness = model.map_or(0.0, QuadraticModel::roughness);
         let note = |falls: &mut Falls| {
             falls.note(setting, loss, excess.is_none() && falls.excess < SHEER * roughness)

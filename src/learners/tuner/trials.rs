@@ -1,15 +1,19 @@
 //! Single plays that test for a wall, at a refuge or beyond a limit, and what follows from them.
 
 use super::Tuner;
-use crate::checkpoint::saved::Limit;
+use crate::checkpoint::saved::{Limit, Refuge};
 use crate::filter::quadratic::interval;
 
 impl Tuner {
-    /// Each time farther from any limit, since that wall may have passed over the guess.
+    /// Away from any limit, since that wall may have passed over the guess.
     #[cold]
-    pub(super) fn play_refuge(&mut self) {
+    pub(super) fn seek_refuge(&mut self) {
         let Some(mut refuge) = self.walls.0.take() else { return };
         self.limits.retreat(&self.knobs, &mut refuge.position);
+        self.play_refuge(refuge);
+    }
+
+    fn play_refuge(&mut self, refuge: Refuge) {
         self.probes.insert(self.setting(&refuge.position));
         self.walls.0 = Some(refuge);
     }
@@ -17,14 +21,13 @@ impl Tuner {
     /// Takes in the loss at the refuge. If it is low, the guess is beyond a wall.
     #[cold]
     pub(super) fn judge_refuge(&mut self, loss: f64) {
-        let Some(refuge) = self.walls.0.take_if(|refuge| refuge.high > 1) else { return };
+        let Some(mut refuge) = self.walls.0.take_if(|refuge| refuge.high > 1) else { return };
         if loss < refuge.bar {
             self.start_at(refuge.position);
             self.search.keep_within(0.0);
             self.returns += 1.0;
-        } else if self.limits.retreat(&self.knobs, &mut refuge.position.clone()) {
-            self.walls.0 = Some(refuge);
-            self.play_refuge();
+        } else if self.limits.retreat(&self.knobs, &mut refuge.position) {
+            self.play_refuge(refuge);
         }
     }
 
