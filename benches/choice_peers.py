@@ -3,18 +3,33 @@
 They are told the mean and the deviation of a problem's rewards, which `Chooser` is not.
 """
 
-import itertools
+from functools import partial
 
 import numpy as np
+import peer_search
 
-WIDTHS = 0.2, 0.35, 0.6, 1.0
-# Whether it samples, its memory in rounds, and its width.
-DISCOUNTED = [
-    *itertools.product((False, True), (np.inf, 30_000, 10_000, 3000, 1000, 300, 100), WIDTHS)
-]
-# The share of the prior variance that a coefficient gains in a round, the width, and whether that
-# variance is one over the number of columns, or else 1.
-LINEAR = [*itertools.product((0, 1e-5, 1e-4, 1e-3), (0.25, 0.5, 1.0, 2.0), (False, True))]
+# The memory is in rounds.
+DISCOUNTED = {
+    "grid": {
+        "rule": ("UCB", "Thompson"),
+        "memory": (30, 55, 100, 170, 300, 550, 1000, 1700, 3000, 5500, 10_000, 30_000, np.inf),
+        "width": (0.11, 0.15, 0.2, 0.27, 0.35, 0.45, 0.6, 0.8, 1.0),
+    },
+    "start": {
+        "memory": (100, 300, 1000, 3000, 10_000, 30_000, np.inf),
+        "width": (0.2, 0.35, 0.6, 1.0),
+    },
+}
+# A coefficient's first variance is `prior` to the power log10(columns): 0.1 shares a variance of 1
+# among the columns, and 1 gives that to each. It gains the share `drift` of this in a round.
+LINEAR = {
+    "grid": {
+        "drift": (0, 1e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3),
+        "width": (0.18, 0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0),
+        "prior": (0.1, 0.18, 0.32, 0.56, 1.0),
+    },
+    "start": {"drift": (0, 1e-5, 1e-4, 1e-3), "width": (0.25, 0.5, 1.0, 2.0), "prior": (0.1, 1.0)},
+}
 
 
 def standard(values, axis=None):
@@ -25,7 +40,8 @@ def standard(values, axis=None):
 def discounted(problem, seeds, settings):
     """UCB or Thompson sampling that forgets. The result has a row for each seed."""
     rewards = np.stack([standard(problem(seed).reward).astype("f4") for seed in seeds], axis=1)
-    samples, memory, width = np.array(settings).T[..., None]
+    rule, memory, width = (np.array(column)[:, None] for column in zip(*settings, strict=True))
+    samples = rule == "Thompson"
     rng, keep = np.random.default_rng(0), 1 - 1 / memory
     sums, counts = np.zeros((2, len(seeds), len(settings), rewards.shape[2]))
     runs, rules = np.indices(sums.shape[:2])
@@ -54,9 +70,9 @@ def columns(contexts):
 
 def linear_run(problem, settings):
     rows, rewards = columns(problem.contexts), standard(problem.reward)
-    (drift, width, is_shared), rules = np.array(settings).T[..., None], np.arange(len(settings))
+    (drift, width, prior), rules = np.array(settings).T[..., None], np.arange(len(settings))
     count, identity = rewards.shape[1], np.eye(rows.shape[1])
-    prior = np.where(is_shared, 1 / len(identity), 1)
+    prior = (1 / len(identity)) ** -np.log10(prior)
     means = np.zeros((len(settings), count, len(identity)))
     covariances = prior[..., None, None] * np.tile(identity, (count, 1, 1))
     # An option's drift is added to its covariance only when it is played.
@@ -83,8 +99,11 @@ def linear(problem, seeds, settings):
     return [linear_run(problem(seed), settings) for seed in seeds]
 
 
-def tuned(peer, settings, problem, seeds):
-    """The regret on each seed of the setting that is best on half as many others."""
-    others = range(1000, 1000 + (seeds + 1) // 2)
-    best = settings[np.mean(peer(problem, others, settings), axis=0).argmin()]
-    return np.ravel(peer(problem, range(seeds), [best]))
+def tuned(peer, space, problem, seeds):
+    """The regret on each seed of the setting that is best on those very seeds, and that setting.
+
+    Runs are so noisy that a wider grid, searched on other seeds, often picks a worse setting.
+    """
+    regrets = partial(peer, problem, range(seeds))
+    name = f"{peer.__name__}: {problem.__name__}"
+    return peer_search.tuned(name, lambda best: regrets([best]), regrets, **space)

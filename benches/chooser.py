@@ -1,6 +1,6 @@
 """Chooser, untuned: its regret beside tuned peers, and its time beside Vowpal Wabbit's.
 
-`plain`, `context` or `speed` runs that part alone.
+`plain`, `context`, `growth` or `speed` runs that part alone. `retune` tunes the peers again.
 """
 
 import sys
@@ -14,18 +14,39 @@ from timing import race
 import driftwise as dw
 
 
-def regrets(problems, seeds, peer, settings):
+def regrets(problems, seeds, peer, space):
     ratios = []
     for problem in problems:
         own = [play(dw.Chooser(maximize=True, seed=seed), problem(seed)) for seed in range(seeds)]
-        theirs = peers.tuned(peer, settings, problem, seeds)
+        theirs, setting = peers.tuned(peer, space, problem, seeds)
         ratios.append(np.mean(own) / np.mean(theirs))
         cells = (
             f"{np.mean(runs):8.0f} +-{np.std(runs, ddof=1) / np.sqrt(seeds):5.0f}"
             for runs in (own, theirs)
         )
-        print(f"{problem.__name__:18}", *cells, f"{ratios[-1]:5.2f}", flush=True)
+        print(f"{problem.__name__:18}", *cells, f"{ratios[-1]:5.2f}", setting, flush=True)
     print(f"geometric mean {np.exp(np.log(ratios).mean()):.2f}\n", flush=True)
+
+
+def growth():
+    """Regret as a run on still click rates goes on."""
+    rates, lengths = np.linspace(0.04, 0.06, 5), [10**4, 10**5, 10**6]
+    regrets = []
+    for seed in range(6):
+        chooser, rng = dw.Chooser(maximize=True, seed=seed), np.random.default_rng(seed)
+        clicks = (rng.random((lengths[-1], 1)) < rates).tolist()
+        picks, names = [], list(range(len(rates)))
+        for row in clicks:
+            picks.append((ticket := chooser.ask(names)).index)
+            chooser.tell(ticket, row[ticket.index])
+        regrets.append([(rates.max() - rates[picks[:length]]).sum() for length in lengths])
+    print(
+        *(
+            f"{length:,} rounds: {regret:.0f}"
+            for length, regret in zip(lengths, np.mean(regrets, 0), strict=True)
+        ),
+        sep="\n",
+    )
 
 
 def ours(rounds):
@@ -113,10 +134,12 @@ def speed():
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["plain", "context", "speed"]
+    parts = set(sys.argv[1:]) - {"retune"} or ["plain", "context", "growth", "speed"]
     if "plain" in parts:
         regrets(choices.PLAIN, 12, peers.discounted, peers.DISCOUNTED)
     if "context" in parts:
         regrets(choices.CONTEXTUAL, 3, peers.linear, peers.LINEAR)
+    if "growth" in parts:
+        growth()
     if "speed" in parts:
         speed()

@@ -1,18 +1,15 @@
 """Tuner's peers: SPSA that is tuned for each problem, and the packages Optuna and CMA-ES."""
 
-import itertools
-
 import numpy as np
+import peer_search
 
-# The rule, the gain, the probe, and the share of the run over which they begin to decay.
-SETTINGS = list(
-    itertools.product(
-        ["paired", "seeking"],
-        [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3],
-        [0.01, 0.02, 0.04, 0.08, 0.16],
-        [np.inf, 0.1, 0.01, 0.001],
-    )
-)
+# The onset is the share of the run over which the gain and the probe begin to decay.
+GRID = {
+    "rule": ("paired", "seeking"),
+    "gain": (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3),
+    "probe": (0.01, 0.02, 0.04, 0.08, 0.16),
+    "onset": (0.001, 0.01, 0.1, np.inf),
+}
 
 
 def spsa(problem, settings, seed):
@@ -40,10 +37,23 @@ def spsa(problem, settings, seed):
     return total - expected(best.clip(-1, 1), best, stretch).sum()
 
 
-def tuned_spsa(problems):
-    """The best setting for those problems."""
-    regrets = [spsa(problem, SETTINGS, seed) for seed, problem in enumerate(problems)]
-    return SETTINGS[np.argmin(np.sum(regrets, axis=0))]
+def tuned_spsa(name, tuning, scored):
+    """The regrets on `scored` of the setting that is best on `tuning`, and that setting.
+
+    Both map the seeds of the probes to problems.
+    """
+
+    def regrets(problems, settings):
+        return [spsa(problem, settings, seed) for seed, problem in problems.items()]
+
+    return peer_search.tuned(
+        f"spsa: {name}",
+        lambda best: regrets(scored, [best]),
+        lambda settings: regrets(tuning, settings),
+        GRID,
+        hedge=True,
+        reach=2,
+    )
 
 
 class Optuna:

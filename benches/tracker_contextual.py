@@ -6,19 +6,28 @@ of the least-squares classifier fitted to all the labels, which knows every shuf
 
 The data come with scikit-learn and river, and are from the UCI Machine Learning Repository: Wine,
 Breast Cancer Wisconsin, Optical Recognition of Handwritten Digits, and Image Segmentation.
-Name some of `wine`, `cancer`, `segments` and `digits` to run only those.
+Name some of `wine`, `cancer`, `segments` and `digits` to run only those. `retune` tunes the
+peer again.
 """
 
 import sys
+from functools import partial
 
 import numpy as np
-from peers import BayesianBandits, settings
+from peer_search import tuned
+from peers import BayesianBandits, bayesianbandits_twin
 from river.datasets import ImageSegments
 from sklearn import datasets
 
 import driftwise as dw
 
 ROUNDS, SHUFFLES, SEEDS, COMPONENTS = 6000, 3, 10, 8
+GRID = {
+    "memory": (30, 55, 100, 170, 300, 550, 1000, 3000, np.inf),
+    "spread": (0.025, 0.05, 0.1, 0.17, 0.3, 0.8),
+    "noise": (0.4, 0.8, 1.6),
+}
+START = {"memory": (100, 300), "spread": (0.025, 0.1, 0.3), "noise": (0.4, 1.6)}
 
 
 def segments():
@@ -33,29 +42,45 @@ def contexts(rows):
     return np.c_[scores[:, :COMPONENTS] * np.sqrt(len(rows)), np.ones(len(rows))]
 
 
-def regret(make, rows, labels, seed):
+def draw(rows, labels, seed):
+    """Each round's row, the right name for it, and how often the fitted classifier is right."""
     rng, classes = np.random.default_rng(seed), np.eye(labels.max() + 1)
     fitted = (rows @ np.linalg.lstsq(rows, classes[labels])[0]).argmax(axis=1)
-    learner, total = make(len(classes) * rows.shape[1], seed=seed), 0
-    meaning = rng.permutation(len(classes))
-    for stretch in np.split(rng.integers(len(rows), size=ROUNDS), SHUFFLES + 1):
-        for row in stretch:
-            right = meaning[learner.choose(np.kron(classes, rows[row]))] == labels[row]
-            learner.update(-float(right))
-            total += int(fitted[row] == labels[row]) - right
+    meaning, shown, right = rng.permutation(len(classes)), rng.integers(len(rows), size=ROUNDS), []
+    for stretch in np.split(shown, SHUFFLES + 1):
+        right.extend(meaning.argsort()[labels[stretch]])
         before = meaning
         while (meaning == before).all():
             meaning = rng.permutation(before)
+    return rows[shown], np.array(right), np.sum(fitted[shown] == labels[shown])
+
+
+def regret(make, seed, rows, right, total):
+    classes = np.eye(right.max() + 1)
+    learner = make(len(classes) * rows.shape[1], seed=seed)
+    for row, answer in zip(rows, right, strict=True):
+        hit = learner.choose(np.kron(classes, row)) == answer
+        learner.update(-float(hit))
+        total -= hit
     return total
 
 
-def compare(rows, labels):
-    def mean(make):
-        return np.mean([regret(make, rows, labels, seed) for seed in range(SEEDS)])
+def compare(name, rows, labels):
+    """The peer is tuned on the very draws that both then play."""
+    draws = [draw(rows, labels, seed) for seed in range(SEEDS)]
+    shown, right, totals = (np.stack(part) for part in zip(*draws, strict=True))
 
-    peers = settings(BayesianBandits, (None, 1000, 300, 100), (0.1, 0.3, 0.8), noise=0.4)
-    best = min(peers, key=lambda make: regret(make, rows, labels, 0))
-    return mean(dw.Tracker), mean(best)
+    def regrets(make):
+        return [regret(make, seed, *each) for seed, each in enumerate(draws)]
+
+    theirs, setting = tuned(
+        f"bayesianbandits: {name}",
+        lambda best: regrets(partial(BayesianBandits, **dict(zip(GRID, best, strict=True)))),
+        lambda many: totals[:, None] - bayesianbandits_twin(shown.swapaxes(0, 1), right.T, many),
+        GRID,
+        start=START,
+    )
+    return np.mean(regrets(dw.Tracker)), np.mean(theirs), setting
 
 
 if __name__ == "__main__":
@@ -66,7 +91,7 @@ if __name__ == "__main__":
         "segments": segments(),
         "digits": datasets.load_digits(return_X_y=True),
     }.items():
-        if sys.argv[1:] and name not in sys.argv:
+        if set(sys.argv[1:]) - {"retune"} and name not in sys.argv:
             continue
-        ours, theirs = compare(contexts(rows), labels)
-        print(f"{name:14} {ours:8.0f} {theirs:11.0f} {ours / theirs:6.2f}", flush=True)
+        ours, theirs, setting = compare(name, contexts(rows), labels)
+        print(f"{name:14} {ours:8.0f} {theirs:11.0f} {ours / theirs:6.2f}", setting, flush=True)

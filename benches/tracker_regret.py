@@ -1,16 +1,23 @@
 """Tracker's regret with default settings. `alone` runs only the standard problems, and `peer` only
-those beside river, which is tuned on each in hindsight."""
+those beside river, which is tuned on each in hindsight. `retune` tunes it again."""
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from peers import River, settings
+from peer_search import tuned
+from peers import River, river_twin
 from problems import OTHERS, STANDARD, regret
 
 import driftwise as dw
 
 SEEDS = 60
+GRID = {
+    "memory": (10, 17, 30, 55, 100, 170, 300, 550, 1000, 3000, 10_000, np.inf),
+    "spread": (0.3, 0.42, 0.6, 0.85, 1.2),
+}
+START = {"memory": (30, 100, 300, 1000, np.inf), "spread": (0.6,)}
 
 
 def ours(problem, **options):
@@ -21,18 +28,22 @@ def ours(problem, **options):
     return np.mean(runs), np.std(runs, ddof=1) / np.sqrt(SEEDS)
 
 
-def against_peer(problem):
-    """Tuned on one draw and compared on ten, or on more if they are short."""
+def against_peer(name, problem):
+    """On ten draws, or on more if they are short. The peer is tuned on those very draws."""
     draws = [problem.draw(seed) for seed in range(10 * max(1, 2000 // problem.rounds))]
-    tuning = draws[: len(draws) // 10]
     noise = max(0.01, np.sqrt((1 - problem.edge) ** 2 / problem.dim + draws[0][2].var()))
 
-    def mean(make, draws):
-        runs = [regret(make(problem.dim, seed=seed), *draw) for seed, draw in enumerate(draws)]
-        return np.mean(runs)
+    def regrets(make):
+        return [regret(make(seed=seed), *draw) for seed, draw in enumerate(draws)]
 
-    best = min(settings(River, noise=noise), key=lambda make: mean(make, tuning))
-    return mean(dw.Tracker, draws), mean(best, draws)
+    theirs, setting = tuned(
+        f"river: {name}",
+        lambda best: regrets(partial(River, problem.dim, *best, noise=noise)),
+        partial(river_twin, draws, noise),
+        GRID,
+        start=START,
+    )
+    return np.mean(regrets(partial(dw.Tracker, problem.dim))), np.mean(theirs), setting
 
 
 def alone():
@@ -50,4 +61,6 @@ if __name__ == "__main__":
     if "alone" not in sys.argv:
         print(f"{'':36} {'Tracker':>8} {'tuned river':>12}")
         for name, problem in OTHERS.items():
-            print("{:36} {:8.0f} {:12.0f}".format(name, *against_peer(problem)), flush=True)
+            print(
+                "{:36} {:8.0f} {:12.0f}  {}".format(name, *against_peer(name, problem)), flush=True
+            )

@@ -1,6 +1,7 @@
 """Tuner, untuned: its regret and time beside its peers', and how well it knows itself.
 
-`spsa`, `packages`, `shapes`, `estimates` or `speed` runs that part alone.
+`spsa`, `packages`, `shapes`, `estimates` or `speed` runs that part alone. `retune` tunes SPSA
+again.
 """
 
 import sys
@@ -34,9 +35,10 @@ def geometric_mean(ratios):
 def spsa():
     ratios = []
     for problem in knobs.KNOBS:
-        setting = peers.tuned_spsa([problem(seed) for seed in OTHER_SEEDS])
-        own = [regret(tuner, problem(seed), seed) for seed in SEEDS]
-        theirs = [peers.spsa(problem(seed), [setting], seed)[0] for seed in SEEDS]
+        tuning = dict(enumerate(map(problem, OTHER_SEEDS)))
+        scored = {seed: problem(seed) for seed in SEEDS}
+        theirs, setting = peers.tuned_spsa(problem.__name__, tuning, scored)
+        own = [regret(tuner, each, seed) for seed, each in scored.items()]
         ratios.append(np.mean(own) / np.mean(theirs))
         cells = (
             f"{np.mean(each):8.1f} +-{np.std(each, ddof=1) / 6**0.5:6.1f}" for each in (own, theirs)
@@ -84,7 +86,7 @@ def shapes():
     ratios = defaultdict(list)
     for seed in range(1008, 1148):
         problem = generated_knobs.generate(seed)
-        theirs = peers.spsa(problem, [peers.tuned_spsa([problem])], seed)[0]
+        (theirs,), _ = peers.tuned_spsa(f"generated {seed}", {0: problem}, {seed: problem})
         for name in (problem.expected.__name__, "all"):
             ratios[name].append(regret(tuner, problem, seed) / theirs)
     for name, each in sorted(ratios.items()):
@@ -163,5 +165,5 @@ def speed():
 
 if __name__ == "__main__":
     for part in (speed, spsa, packages, shapes, estimates):
-        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+        if part.__name__ in (set(sys.argv[1:]) - {"retune"} or [part.__name__]):
             part()
