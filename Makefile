@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(shell find src -name '*.rs')
 
-.PHONY: demo test lint bench comparison release-check
+.PHONY: demo test lint bench comparison tuning release-check
 
 demo: .venv/with-plot
 	mkdir -p out
@@ -32,6 +32,9 @@ bench: .venv/with-bench
 	$(BIN)/python benches/laboratory.py
 	$(BIN)/python benches/laboratory.py threads
 	$(BIN)/python benches/chooser.py
+	$(BIN)/python benches/crossed.py plain 0 300
+	$(BIN)/python benches/scenarios.py
+	$(BIN)/python benches/tickets.py
 	$(BIN)/python benches/tuner.py
 	$(BIN)/python benches/tracker_speed.py
 	$(BIN)/python benches/tracker_wide.py
@@ -45,6 +48,14 @@ comparison: .venv/with-plot
 	$(BIN)/driftwise compare --envs switching --plot docs/switching.png
 	$(BIN)/driftwise simulate --plot docs/demo.png
 	$(BIN)/driftwise compare --learners tuner,spsa-constant,pbgd --envs bowl --dim 3 --plot-knobs docs/knobs.png
+
+tuning: .venv-search/built
+	OPENBLAS_NUM_THREADS=1 .venv-search/bin/python benches/tuning.py $(ARGS)
+
+.venv-search/built: $(SOURCES)
+	$(PYTHON) -m venv .venv-search
+	MATURIN_PEP517_ARGS='--features python,search' .venv-search/bin/python -m pip install --quiet . scipy
+	touch $@
 
 release-check:
 	PYTHON=$(PYTHON) bash .ci/release-check $(STEPS)

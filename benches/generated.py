@@ -4,9 +4,8 @@ A loss is `unit * (baseline + steady + noise + event)`. The steady part and the 
 both linear in the action, and may pull in opposite directions.
 """
 
-from collections import defaultdict
-
 import numpy as np
+from late import Late
 
 import driftwise as dw
 
@@ -180,9 +179,9 @@ class Problem:
         return dw.Tracker(self.dim, seed=self.seed, **limits, **options)
 
     def play(self, learner):
-        """Its score. What is told in one round is told in order of loss."""
+        """Its score."""
         offers = [None] if self.rows is None else list(self.centre + self.sizes * self.rows)
-        plays, waiting = np.empty((self.rounds, self.dim)), defaultdict(list)
+        plays, late = np.empty((self.rounds, self.dim)), Late(learner.tell)
         vectors = np.stack([self.steady, self.slope], axis=1)
         rest = zip(self.added.tolist(), self.draws.tolist(), self.events.tolist(), strict=True)
         for t, (added, draw, event) in enumerate(rest):
@@ -191,7 +190,5 @@ class Problem:
             steady, slope = vectors[t].dot(z).tolist()
             happened = draw < self.chance + slope
             loss = self.unit * (self.baseline + (steady + added + happened * event))
-            waiting[self.due(t, happened)].append((loss, ticket.id))
-            for loss, id_ in sorted(waiting.pop(t, ())):
-                learner.tell(id_, loss)
+            late(ticket, loss, self.due(t, happened))
         return self.score(plays)

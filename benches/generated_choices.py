@@ -75,6 +75,24 @@ def plain(seed):
     return Choices(mean, reward), f"{motion} {kind}{' level' * has_level} K={count} T={rounds}"
 
 
+def hidden(seed):
+    """What playing the best option cannot show: rare large gains, or a rise of another option."""
+    rng = np.random.default_rng([11, seed])
+    count, rounds = round(log_uniform(rng, 2, 8)), round(log_uniform(rng, 8000, 60_000))
+    luck = rng.random((rounds, count))
+    if seed % 3 == 0:
+        rate = np.exp(rng.uniform(np.log(0.004), np.log(0.2), count))
+        mean = np.tile(rng.uniform(0.4, 1.2, count), (rounds, 1))
+        fees = rng.choice([0, 0.02]) * rng.normal(size=luck.shape)
+        return Choices(mean, (luck < rate) * mean / rate + fees), "jackpots"
+    mean = np.tile(rng.uniform(0.1, 0.55, count), (rounds, 1))
+    start, option = int(rounds * rng.uniform(0.2, 0.8)), rng.choice(mean[0].argsort()[:-1])
+    end = start + int(rounds * rng.uniform(0.15, 0.6))
+    mean[start:end, option] = mean[0].max() + rng.uniform(0.15, 0.4)
+    reward = 1.0 * (luck < mean) if seed % 3 == 1 else rng.normal(mean, log_uniform(rng, 0.03, 1))
+    return Choices(mean, reward), "a rise"
+
+
 def classes(seed):
     """Name the class of a row of correlated columns in odd units. The names may be shuffled."""
     rng, rounds = np.random.default_rng([8, seed]), 5000

@@ -94,7 +94,7 @@ if __name__ == "__main__":
     Path(sys.argv[1]).write_text(f"""# The cost of each interface
 
 `python benches/interfaces.py docs/interfaces.md` writes this page. Times are the best of nine, on
-[the benchmarks' machine](benchmarks.md), and d is the length of an action.
+one core of an AMD EPYC with AVX-512, and d is the length of an action.
 
 ## Which interface
 

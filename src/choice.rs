@@ -1,15 +1,16 @@
 //! A choice among named options: what is on offer, in what context, and what was decided.
 //!
-//! Learners know a name or a feature by a 64-bit hash, which is the same in every process. The
-//! text itself is kept only so that a decision can be written to a log.
+//! Learners know a name or a feature by a 64-bit hash, which is the same in every process and,
+//! since checkpoints hold them, in every release. The text itself is kept only so that a decision can be written to a log.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::checkpoint::saved::{self, Cell};
 use crate::error::{Error, Result, ensure, within};
+use crate::saved::{self, Cell};
 
 pub const MOST_OPTIONS: usize = 100_000;
 pub const MOST_FEATURES: usize = 100_000;
@@ -325,32 +326,25 @@ impl Options {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "(saved::Options, saved::Decision)", try_from = "(saved::Options, saved::Decision)")]
 pub struct Decision {
     /// Shared, since one list is often offered again and again.
     pub options: Arc<Options>,
     pub context: Fields,
     pub index: usize,
     pub probability: f64,
-    /// The outcomes that had been learned from by then, unless it comes from a log.
-    pub learned: Option<u64>,
 }
 
 impl Decision {
     /// `options` is the place of its own among those that are saved.
     pub fn save(&self, options: usize) -> saved::Decision {
-        let Self { ref context, index, probability, learned, .. } = *self;
-        saved::Decision {
-            options,
-            context: context.save(&context.all),
-            index,
-            probability,
-            learned,
-        }
+        let Self { ref context, index, probability, .. } = *self;
+        saved::Decision { options, context: context.save(&context.all), index, probability }
     }
 
     pub fn restore(saved: &saved::Decision, lists: &[Arc<Options>]) -> Result<Self> {
-        let &saved::Decision { options, index, probability, learned, .. } = saved;
+        let &saved::Decision { options, index, probability, .. } = saved;
         ensure!(
             lists.get(options).is_some_and(|list| index < list.len()),
             "a decision is for no option"
@@ -358,6 +352,20 @@ impl Decision {
         let mut context = Fields::default();
         context.push_saved(&saved.context)?;
         let probability = within("a probability", probability, 0.0..=1.0)?;
-        Ok(Self { options: lists[options].clone(), context, index, probability, learned })
+        Ok(Self { options: lists[options].clone(), context, index, probability })
+    }
+}
+
+impl From<Decision> for (saved::Options, saved::Decision) {
+    fn from(decision: Decision) -> Self {
+        (decision.options.save(), decision.save(0))
+    }
+}
+
+impl TryFrom<(saved::Options, saved::Decision)> for Decision {
+    type Error = Error;
+
+    fn try_from((options, decision): (saved::Options, saved::Decision)) -> Result<Self> {
+        Self::restore(&decision, &[Arc::new(Options::restore(&options)?)])
     }
 }

@@ -43,6 +43,11 @@ pub const MAGNITUDES: RangeInclusive<f64> = 1e-50..=1e50;
 /// Action norms that can still be squared.
 pub const NORMS: RangeInclusive<f64> = 1e-50..=1e150;
 
+/// For the numbers of a saved state. NaN is in no range.
+pub fn all_within(numbers: &[f64], range: RangeInclusive<f64>) -> bool {
+    numbers.iter().all(|number| range.contains(number))
+}
+
 pub fn within<T: PartialOrd + Debug>(name: &str, value: T, range: RangeInclusive<T>) -> Result<T> {
     let (low, high) = (range.start(), range.end());
     ensure!(range.contains(&value), "{name} must be between {low:?} and {high:?}, got {value:?}");

@@ -1,18 +1,19 @@
 //! Learning from bandit feedback in a changing world.
 //!
-//! Each module uses only those declared above it. The one exception is [`checkpoint::saved`],
-//! which is plain data that any may use.
+//! Each module uses only those declared above it.
 
 #![forbid(unsafe_code)]
 
+mod constants;
 pub mod error;
+
+pub mod saved;
 
 pub mod math;
 
 pub mod choice;
 pub mod sets;
 
-pub mod capabilities;
 pub mod learner;
 
 pub mod player;

@@ -2,7 +2,6 @@
 
 use serde::Deserialize;
 
-use crate::checkpoint::saved::{self, State};
 use crate::combine::{
     IterateAdding, Parts, ScaleDirection, UniformSampling, iterate_adding, scale_direction,
     uniform_sampling,
@@ -17,6 +16,7 @@ use crate::learners::scale::{self, Limits, Strategy};
 use crate::learners::tracker::{self, Tracker};
 use crate::learners::tuner::{self, Tuner};
 use crate::recipes::{self, Recipe, baselines, coin_betting, parameter_free};
+use crate::saved::{self, State};
 
 /// Named as the Python classes are. Each one's settings refuse a field that they do not know.
 #[derive(Debug, Deserialize)]

@@ -1,6 +1,8 @@
 import os
+import struct
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 
@@ -41,6 +43,12 @@ def exact(number):
     """A float as a whole number of 2^-1074, which Python adds without rounding."""
     top, bottom = float(number).as_integer_ratio()
     return top * (2**1074 // bottom)
+
+
+def sealed(body, version):
+    """A checkpoint with that body, and a good checksum."""
+    head = b"DRIFTWSE" + struct.pack("<IQ", version, len(body))
+    return head + struct.pack("<I", zlib.crc32(head + body)) + body
 
 
 def run_python(code, *args, **environment):

@@ -6,14 +6,12 @@ import pickle
 import resource
 import struct
 import sys
-import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 from catalogue import CHOOSERS, LEARNERS
-from checkpoints import scenes
-from helpers import axis_losses, run_python, step
+from helpers import axis_losses, run_python, sealed, step
 from visits import assert_sound_chooser, carry_on, in_service, log_of, serve, visits
 
 import driftwise as dw
@@ -125,55 +123,7 @@ def test_a_copy_of_a_snapshot_can_play():
         dw.check_learner(member)
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("v1/*.dw")), ids=lambda path: path.stem)
-def test_version_1_opens_whole(path):
-    expected = json.loads((FIXTURES / "v1" / "expected.json").read_text())[path.stem]
-    learner = dw.load(path)
-    assert (repr(learner), learner.rounds) == (expected["repr"], 60)
-    np.testing.assert_allclose(learner.mean(), expected["mean"], rtol=1e-9)
-    np.testing.assert_array_equal(learner.act(), expected["pending"])
-    assert np.isfinite(step(learner, losses_for(learner, 50))).all()
-
-
-IN_SERVICE = sorted(FIXTURES.glob("v*/in-service/*.dw"))
-
-
-@pytest.mark.parametrize("path", IN_SERVICE, ids=lambda path: f"{path.parts[-3]}-{path.stem}")
-def test_a_released_learner_keeps_its_estimate_wealth_tickets_and_regret(path):
-    expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
-    learner = dw.load(path)
-    for each in learner, copy.deepcopy(learner):
-        found = scenes.state(each)
-        for name in ("repr", "rounds", "tickets", "wealths"):
-            assert found[name] == expected[name]
-        np.testing.assert_allclose(found["mean"], expected["mean"], rtol=1e-9)
-        for name, value in expected.get("estimate", {}).items():
-            np.testing.assert_allclose(found["estimate"][name], value, rtol=1e-9)
-        # Tracker explores otherwise than it did in version 1.
-        tolerance = 0.03 if "Tracker" in repr(each) and "v1" in path.parts else 1e-9
-        assert scenes.play_on(path.stem, each) == pytest.approx(expected["later loss"], tolerance)
-
-
-def test_released_pickles_open():
-    with (FIXTURES / "v1" / "objects.pickle").open("rb") as file:
-        tracker, estimate, ticket, result, env, replay, best, comparison, *rest = pickle.load(file)
-    np.testing.assert_allclose(tracker.estimate().covariance, estimate.covariance, rtol=1e-9)
-    tracker.tell(ticket, 0.0)
-    assert (result.members[0].plays, tracker.rounds, best.rounds) == (50, 51, 50)
-    np.testing.assert_array_equal(replay.losses(), env.losses(0, 5))
-    assert dw.simulate(dw.Tracker(2), replay).switches == 1
-    assert comparison.summary() == [rest[6]]
-    kinds = dw.KT, dw.CoinBetting, dw.PerturbedGradient, dw.IterateAdding, dw.baselines.SCRiBLe
-    assert tuple(map(type, rest[:6])) == (*kinds, dw.LinearLoss)
-    assert rest[7:] == [dw.simulate, dw.compare, dw.check_learner, dw.load, dw.bounds.regret]
-
-
 NESTED = b"\x81\xa6Recipe\x81\xa8assembly"
-
-
-def sealed(body, version):
-    head = b"DRIFTWSE" + struct.pack("<IQ", version, len(body))
-    return head + struct.pack("<I", zlib.crc32(head + body)) + body
 
 
 @pytest.mark.parametrize(
@@ -184,7 +134,7 @@ def sealed(body, version):
         (lambda good: good[:-1], "truncated"),
         (lambda good: good + b"\n", "altered"),
         (lambda good: good[:99] + bytes([good[99] ^ 1]) + good[100:], "altered"),
-        (lambda good: sealed(good[24:], version=3), "version 3, newer"),
+        (lambda good: sealed(good[24:], version=4), "version 4, newer"),
         (lambda good: pickle.dumps(print), "not a driftwise checkpoint"),
         (lambda good: sealed(b"\x81\xa7learner" + NESTED * 100_000, 1), "no valid learner: depth"),
     ],
@@ -197,9 +147,10 @@ def test_a_damaged_file_gets_a_clear_error(tmp_path, damage, message):
         dw.load(path)
 
 
-def fuzzed_learners(checkpoint, version, folder, attempts=300):
+def fuzzed_learners(checkpoint, folder, attempts=300):
     """Those that load. A panic is no ValueError, and a hang would end the test run."""
     body, rng, refused = checkpoint[24:], np.random.default_rng(0), 0
+    version = int.from_bytes(checkpoint[8:12], "little")
     # Zero, an empty list, nil, the largest integer, a list of four billion, and NaN.
     nasty = [b"\x00", b"\x90", b"\xc0", b"\xcf" + b"\xff" * 8, b"\xdd" + b"\xff" * 4]
     nasty.append(b"\xcb" + struct.pack(">d", np.nan))
@@ -220,15 +171,16 @@ def fuzzed_learners(checkpoint, version, folder, attempts=300):
 
 
 @pytest.mark.parametrize(
-    ("name", "version"),
-    [(path.stem, 1) for path in sorted(FIXTURES.glob("v1/*.dw"))]
-    + [(name, 2) for name in LEARNERS],
+    "name",
+    [*LEARNERS]
+    + [str(path.relative_to(FIXTURES)) for path in sorted(FIXTURES.glob("v1/*.dw"))]
+    + [f"v2/switched/{name}.dw" for name in ("tracker", "tracker-wide", "tuner")],
 )
-def test_fuzzed_bytes_with_a_good_checksum_never_panic(tmp_path, name, version):
-    learner = played(name, 30)
-    learner.act()
-    good = (FIXTURES / "v1" / f"{name}.dw").read_bytes() if version == 1 else learner._encode()
-    for fuzzed in fuzzed_learners(good, version, tmp_path):
+def test_fuzzed_bytes_with_a_good_checksum_never_panic(tmp_path, name):
+    if name in LEARNERS:
+        (learner := played(name, 30)).act()
+    good = learner._encode() if name in LEARNERS else (FIXTURES / name).read_bytes()
+    for fuzzed in fuzzed_learners(good, tmp_path):
         with contextlib.suppress(ValueError):
             fuzzed.mean()
             if isinstance(fuzzed, dw.Tuner):
@@ -236,10 +188,11 @@ def test_fuzzed_bytes_with_a_good_checksum_never_panic(tmp_path, name, version):
             dw.simulate(fuzzed, losses_for(fuzzed, 40))
 
 
-@pytest.mark.parametrize("rounds", [0, 40])
+@pytest.mark.parametrize("rounds", [0, 40, None])
 def test_a_fuzzed_chooser_never_panics_or_gives_nan(tmp_path, rounds):
-    good = in_service(CHOOSERS["chooser"](), rounds)._encode()
-    for fuzzed in fuzzed_learners(good, 2, tmp_path, attempts=500):
+    released = (FIXTURES / "v2" / "switched" / "chooser-context.dw").read_bytes()
+    good = released if rounds is None else in_service(CHOOSERS["chooser"](), rounds)._encode()
+    for fuzzed in fuzzed_learners(good, tmp_path, attempts=500):
         assert_sound_chooser(fuzzed)
         with contextlib.suppress(ValueError):
             fuzzed.expire(0, 1.0)

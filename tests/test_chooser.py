@@ -282,7 +282,11 @@ def test_a_ticket_without_an_outcome_teaches_nothing(waiting, ending, rounds):
     chooser, twin, tickets = waiting
     for argument in [0] if ending == "expire" else tickets:
         getattr(chooser, ending)(argument)
-    assert (chooser.tickets, chooser.rounds, beliefs(chooser)) == ([], rounds, beliefs(twin))
+    assert (chooser.tickets, chooser.rounds) == ([], rounds)
+    # While they were open, they counted as exploration under way.
+    np.testing.assert_array_equal(np.array(beliefs(chooser))[:, 1:], np.array(beliefs(twin))[:, 1:])
+    twin.expire(0)
+    assert beliefs(chooser) == beliefs(twin)
     with pytest.raises(ValueError, match="ticket"):
         chooser.tell(tickets[0], 1.0)
 
@@ -365,6 +369,43 @@ def test_a_key_given_as_a_number_and_as_text_is_refused():
     assert ticket.record()["context"] == {"1": 0.5, "01": 2}
 
 
-def test_update_points_to_tell():
-    with pytest.raises(ValueError, match="tell"):
-        dw.Chooser().update(1.0)
+def test_it_has_only_the_methods_that_it_can_serve():
+    chooser = dw.Chooser()
+    assert isinstance(chooser, dw.Learner)
+    assert not any(hasattr(chooser, name) for name in ("act", "update", "mean"))
+    with pytest.raises(ValueError, match="ticket"):
+        chooser.forfeit()
+
+
+@pytest.mark.parametrize("context", [None, {"country": "de"}, {"age": 1e9}])
+def test_no_option_is_ever_given_up(context):
+    chooser, rng = dw.Chooser(seed=0), np.random.default_rng(0)
+    for _ in range(5000):
+        ticket = chooser.ask(range(4), {"country": "de", "age": rng.random()})
+        chooser.tell(ticket, 1e6 * ticket.action + rng.normal())
+    assert min(chooser.probabilities(range(4), context).values()) > 0
+
+
+def test_open_tickets_count_as_exploration_under_way():
+    chooser, rng = dw.Chooser(seed=0), np.random.default_rng(0)
+    for _ in range(3000):
+        ticket = chooser.ask([0, 1, 2])
+        chooser.tell(ticket, ticket.action + rng.normal(0, 0.3))
+    first = chooser.probabilities([1, "new"])["new"]
+    batch = [chooser.ask([1, "new"]).action for _ in range(1000)]
+    assert 0 < batch.count("new") < 0.7 * 1000 * first
+
+
+def test_looks_at_a_batch_with_gaps_show_the_next_choice_and_change_nothing():
+    chooser = dw.Chooser(seed=0)
+    lost, *rest = [chooser.ask([0, 1]) for _ in range(60)]
+    twin = copy.deepcopy(chooser)
+    for each in chooser, twin:
+        each.tell(rest, [ticket.action + place % 3 / 10 for place, ticket in enumerate(rest)])
+    assert chooser.estimate([0, 1]).mean == pytest.approx({0: 0.1, 1: 1.1}, abs=0.1)
+    chances, ticket = chooser.probabilities([0, 1]), copy.deepcopy(chooser).ask([0, 1])
+    assert ticket.probability == chances[ticket.action]
+    for each in chooser, twin:
+        each.tell(lost, 5.0)
+    assert chooser._encode() == twin._encode()
+    assert chooser.probabilities([0, 1]) == twin.probabilities([0, 1]) != chances

@@ -4,6 +4,8 @@ import copy
 
 import numpy as np
 import pytest
+from late import Late
+from seeds import usually
 
 import driftwise as dw
 
@@ -66,32 +68,32 @@ class Tracker:
 
 def sell(shop, delay, rounds, seed):
     """Yields each round's price, once what is due has been told."""
-    rng, waiting = np.random.default_rng(seed), {}
+    rng, late = np.random.default_rng(seed), Late(shop.tell)
     for t, basket in enumerate(rng.lognormal(-0.18, 0.6, rounds)):
         ticket, price = shop.ask()
         sale = price * basket * (rng.random() * price < revenue(price))
-        waiting.setdefault(t + (delay(t, sale, rng) if sale else 0), []).append((ticket, sale))
-        for told in waiting.pop(t, ()):
-            shop.tell(*told)
+        late(ticket, sale, t + (delay(t, sale, rng) if sale else 0))
         yield price
 
 
 @pytest.mark.parametrize("delay", DELAYS)
 @pytest.mark.parametrize("make", [Chooser, Tuner, Tracker])
 def test_sales_told_together_are_not_taken_for_the_mean(make, delay):
-    hopes = []
-    for seed in range(3):
+    def figure(seed):
         shop = make(seed)
         days = enumerate(sell(shop, DELAYS[delay], 6000, seed))
-        hopes.append([shop.hope() for t, _ in days if t % 200 == 199])
-    assert np.median(np.max(hopes, 1)) < 4
-    assert np.median(hopes, 0)[-1] > 0.5
+        hopes = [shop.hope() for t, _ in days if t % 200 == 199]
+        return max(hopes), -hopes[-1]
+
+    usually(figure, (4, -0.5), exceeding=0.2)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_late_sale_of_an_option_that_is_no_longer_played_is_no_change(seed):
-    prices = np.fromiter(sell(Chooser(seed), DELAYS["by basket"], 40_000, seed), float)
-    assert revenue(prices[20_000:]).mean() > 0.8 * revenue(PRICES).max()
+def test_a_late_sale_of_an_option_that_is_no_longer_played_is_no_change():
+    def figure(seed):
+        prices = np.fromiter(sell(Chooser(seed), DELAYS["by basket"], 40_000, seed), float)
+        return 1 - revenue(prices[20_000:]).mean() / revenue(PRICES).max()
+
+    usually(figure, 0.2)
 
 
 @pytest.mark.parametrize("make", [Chooser, Tuner])
@@ -107,12 +109,9 @@ def test_a_checkpoint_keeps_late_sales_in_their_places(make):
 
 def test_every_late_loss_is_learned_from_exactly_once():
     learner, rng = dw.PerturbedGradient(2, 1e-4, seed=0), np.random.default_rng(0)
-    waiting, expected = {}, np.zeros(2)
+    late, expected = Late(learner.tell), np.zeros(2)
     for t in range(3000):
         centre, ticket, sale = learner.mean(), learner.ask(), float(rng.random() < 0.1)
         expected += 1e-4 * sale * (ticket.action - centre)
-        due = min(t + int(sale * rng.lognormal(4, 1.5)), 2999)
-        waiting.setdefault(due, []).append((ticket, -sale))
-        for told in waiting.pop(t, ()):
-            learner.tell(*told)
+        late(ticket, -sale, min(t + int(sale * rng.lognormal(4, 1.5)), 2999))
     np.testing.assert_allclose(learner.mean(), expected, atol=1e-12)

@@ -13,13 +13,14 @@ import driftwise as dw
 ROOT = Path(__file__).parent.parent
 
 
-def imports(node):
-    """Those inside functions count, and those only for type checkers do not."""
-    if isinstance(node, ast.ImportFrom):
-        yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-        for child in ast.iter_child_nodes(node):
-            yield from imports(child)
+def imports(tree):
+    """All count, even those inside functions and those only for type checkers."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"a relative import could hide a circle: {ast.unparse(node)}"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def test_no_python_modules_import_each_other():
@@ -39,14 +40,14 @@ def test_no_python_modules_import_each_other():
 
 
 def test_each_rust_layer_uses_only_those_above_it():
-    groups = (ROOT / "src" / "lib.rs").read_text().split("\n\n")
-    layers = {
-        name: rank for rank, group in enumerate(groups) for name in re.findall(r"mod (\w+);", group)
-    }
-    for path in ROOT.glob("src/*/**/*.rs"):
-        own = path.relative_to(ROOT / "src").parts[0]
-        used = re.findall(r"use crate::(?!checkpoint::saved)(\w+)", path.read_text())
-        assert [name for name in used if layers[name] > layers[own]] == [], path
+    """So no two of the crate's modules use each other, however indirectly."""
+    order = re.findall(r"mod (\w+);", (ROOT / "src" / "lib.rs").read_text())
+    for path in ROOT.glob("src/**/*.rs"):
+        own = path.relative_to(ROOT / "src").parts[0].removesuffix(".rs")
+        code = re.sub(r"//.*", "", path.read_text())  # a link in a comment is no use of a module
+        paths = re.findall(r"crate::(\w+|\{[^;]*)", code)
+        used = {name for one in paths for name in re.findall(r"(?<!:)\b\w+", one) if name in order}
+        assert own == "lib" or used <= {*order[: order.index(own) + 1]}, path
 
 
 def test_the_catalogue_has_every_learner():

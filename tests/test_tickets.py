@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from catalogue import LEARNERS
 from helpers import axis_losses, exact, run_python, step
+from late import Late
 
 import driftwise as dw
 
@@ -294,21 +295,38 @@ def test_a_batch_from_a_pool_holds_about_one_stake_of_each_member():
 
 def test_the_mean_counts_losses_that_the_next_action_will():
     learner = dw.PerturbedGradient(2, 0.01, seed=0)
-    _, ticket = learner.ask(2)
-    learner.tell(ticket, 0.5)
+    _, ticket, *rest = learner.ask(9)
+    learner.tell([ticket, *rest], [0.5] + [0.0] * 7)
     np.testing.assert_allclose(learner.mean(), -0.01 * 0.5 * ticket.action)
 
 
-def test_a_wait_that_has_just_grown_allows_for_lags_longer_than_any_seen():
-    learner, lag = dw.PerturbedGradient(2, 0.01, seed=0), 36
-    slow = learner.ask(8)
-    for _ in range(lag + 1):
-        learner.tell(learner.ask(), 0.0)
-    learner.tell(slow, 1.0)
-    before, (_, held), waited = learner.mean(), learner.ask(2), 0
-    learner.tell(held, 1.0)
-    learner.cancel(learner.ask())
-    while waited < 10 * lag and np.array_equal(learner.mean(), before):
-        learner.cancel(learner.ask())
-        waited += 1
-    assert 2 * lag < waited < 4 * lag
+@pytest.mark.parametrize("delay", ["clicks first", "misses first", "short and random"])
+def test_the_order_of_telling_does_not_change_what_is_learned(delay):
+    """With `explore=1` it makes the same choices whatever it has been told."""
+
+    def estimates(due):
+        chooser, rng = dw.Chooser(explore=1, seed=0), np.random.default_rng(0)
+        late = Late(chooser.tell)
+        for t, luck in enumerate(rng.random(4000)):
+            ticket = chooser.ask([0, 1, 2])
+            click = float(luck < 0.05 * (1 + (ticket.action + t // 2000) % 3))
+            late(ticket, click, min(due(t, click), 3999))
+        return chooser.estimate([0, 1, 2]).mean
+
+    due = {
+        "clicks first": lambda t, click: t if click else t + 500 - t % 100,
+        "misses first": lambda t, click: t + 100 * click,
+        "short and random": lambda t, click: t + t * 7919 % 20,
+    }[delay]
+    # Nothing shows that clicks are late until some have come, so the very first are passed over.
+    margin = 0.005 * (delay == "misses first")
+    assert estimates(due) == pytest.approx(estimates(lambda t, click: t), abs=margin)
+
+
+def test_where_most_are_never_told_the_wait_ends():
+    learner, rng = dw.Tracker(2, seed=0), np.random.default_rng(0)
+    for t in range(8000):
+        ticket = learner.ask()
+        if rng.random() < 0.3:
+            learner.tell(ticket, ticket.action[0] * (1 if t < 7500 else -1) + rng.normal(0, 0.1))
+    assert learner.mean()[0] > 0.9

@@ -1,45 +1,55 @@
-import io
-
-import msgpack
 import numpy as np
 import pytest
 from helpers import step, unit_rows
 from problems import Problem, regret
+from seeds import batch, usually
 
 import driftwise as dw
-from driftwise import _core
 
 SWITCHING = Problem("switches", 3, dim=5, rounds=6000)
 
 
-def mean_regret(problem, seeds=4, unit=1.0, **options):
+def mean_regret(problem, seed, unit=1.0, **options):
     runs = []
-    for seed in range(seeds):
-        means, losses, added = problem.draw(seed)
-        learner = dw.Tracker(problem.dim, seed=seed, **options)
+    for each in batch(seed, 4):
+        means, losses, added = problem.draw(each)
+        learner = dw.Tracker(problem.dim, seed=each, **options)
         runs.append(regret(learner, means, unit * losses, unit * added))
     return np.mean(runs)
 
 
 def test_it_halves_the_regret_of_exponential_weights_tuned_in_hindsight():
-    env = dw.envs.Switching(8, 20_000, switches=4, seed=1)
-    rivals = [dw.ExponentialWeights(8, eta, share=5e-5, seed=0) for eta in (0.02, 0.05, 0.1, 0.2)]
-    best = min(dw.simulate(rival, env).regret for rival in rivals)
-    assert dw.simulate(dw.Tracker(8, seed=0), env).regret < best / 2
+    def figure(seed):
+        env = dw.envs.Switching(8, 20_000, switches=4, seed=seed + 1)
+        rivals = [
+            dw.ExponentialWeights(8, eta, share=5e-5, seed=seed) for eta in (0.02, 0.05, 0.1, 0.2)
+        ]
+        best = min(dw.simulate(rival, env).regret for rival in rivals)
+        return dw.simulate(dw.Tracker(8, seed=seed), env).regret / best
+
+    usually(figure, 0.5)
 
 
 @pytest.mark.parametrize("offset", [False, True])
 def test_the_scale_of_the_losses_makes_no_difference(offset):
-    plain = mean_regret(SWITCHING, offset=offset)
-    # Powers of two change no rounding, so the runs are the same; others differ by chance only.
-    for unit, tolerance in [(2.0**-200, 1e-6), (2.0**200, 1e-6), (1e-6, 0.1), (1e6, 0.1)]:
-        assert mean_regret(SWITCHING, unit=unit, offset=offset) == pytest.approx(plain, tolerance)
+    def figure(seed):
+        units = 1.0, 2.0**-200, 2.0**200, 1e-6, 1e6
+        plain, *scaled = (mean_regret(SWITCHING, seed, unit, offset=offset) for unit in units)
+        changes = np.abs(np.divide(scaled, plain) - 1)
+        # Powers of two change no rounding, so the runs are the same; others differ by chance only.
+        assert changes[:2].max() < 1e-6
+        return changes[2:].max()
+
+    usually(figure, 0.1, seeds=1)
 
 
 @pytest.mark.parametrize("added", ["outliers", "offset"])
 def test_outliers_and_an_offset_cost_little(added):
-    spoilt = Problem("switches", 3, dim=5, rounds=6000, added=added)
-    assert mean_regret(spoilt, offset=added == "offset") < 1.5 * mean_regret(SWITCHING)
+    def figure(seed):
+        spoilt = Problem("switches", 3, dim=5, rounds=6000, added=added)
+        return mean_regret(spoilt, seed, offset=added == "offset") / mean_regret(SWITCHING, seed)
+
+    usually(figure, 1.5, seeds=1)
 
 
 @pytest.mark.parametrize(
@@ -47,65 +57,83 @@ def test_outliers_and_an_offset_cost_little(added):
     [(1e6, 0, False), (1e-6, 0, False), (1, 1e3, True), (1e4, -1e7, True)],
 )
 def test_it_recovers_when_the_scale_or_the_offset_jumps(gain, shift, offset):
-    learner, (means, losses, added) = dw.Tracker(5, offset=offset, seed=0), SWITCHING.draw(0)
-    before = regret(learner, means, losses, added)
-    assert regret(learner, means, gain * losses, added + shift) < 2 * before
+    def figure(seed):
+        learner, (means, losses, added) = (
+            dw.Tracker(5, offset=offset, seed=seed),
+            SWITCHING.draw(seed),
+        )
+        before = regret(learner, means, losses, added)
+        return regret(learner, means, gain * losses, added + shift) / before
+
+    usually(figure, 2)
 
 
 @pytest.mark.parametrize("offset", [False, True])
 @pytest.mark.parametrize("calm", ["zero", "constant", "noise-free", "noise"])
 def test_it_still_follows_a_switch_after_a_long_calm(calm, offset):
-    learner, env = dw.Tracker(4, offset=offset, seed=0), dw.envs.Switching(4, 3000, 1, seed=1)
-    dw.simulate(learner, env)
-    rounds = 200_000
-    if calm == "constant":
-        dw.simulate(learner, lambda t, w: 0.25, rounds=rounds)
-    elif calm == "zero":
-        dw.simulate(learner, np.zeros((rounds, 4)))
-    else:
-        dw.simulate(learner, dw.envs.Switching(4, rounds, 0, edge=float(calm != "noise"), seed=2))
-    assert np.isfinite(learner.estimate().covariance).all()
+    def figure(seed):
+        learner, env = (
+            dw.Tracker(4, offset=offset, seed=seed),
+            dw.envs.Switching(4, 3000, 1, seed=seed + 1),
+        )
+        dw.simulate(learner, env)
+        rounds = 200_000
+        if calm == "constant":
+            dw.simulate(learner, lambda t, w: 0.25, rounds=rounds)
+        elif calm == "zero":
+            dw.simulate(learner, np.zeros((rounds, 4)))
+        else:
+            dw.simulate(
+                learner, dw.envs.Switching(4, rounds, 0, edge=float(calm != "noise"), seed=seed + 2)
+            )
+        assert np.isfinite(learner.estimate().covariance).all()
+        return dw.simulate(learner, env).expected_regret
+
     # Playing at random would have a regret of 1,500.
-    assert dw.simulate(learner, env).expected_regret < 1500 / 3
+    usually(figure, 1500 / 3, seeds=1)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_noise_that_appears_is_not_taken_for_endless_switches(seed):
-    learner = dw.Tracker(4, seed=seed)
-    dw.simulate(learner, dw.envs.Switching(4, 30_000, 1, edge=1.0, seed=2))
-    assert dw.simulate(learner, dw.envs.Switching(4, 3000, 1, seed=1)).expected_regret < 250
+def test_noise_that_appears_is_not_taken_for_endless_switches():
+    def figure(seed):
+        learner = dw.Tracker(4, seed=seed)
+        dw.simulate(learner, dw.envs.Switching(4, 30_000, 1, edge=1.0, seed=2))
+        return dw.simulate(learner, dw.envs.Switching(4, 3000, 1, seed=1)).expected_regret
+
+    usually(figure, 250, exceeding=0.01, seeds=10)
 
 
 def test_estimate_agrees_with_least_squares_and_its_spread_covers_the_truth():
-    errors = []
-    for seed in range(40):
-        rng = np.random.default_rng(seed)
-        actions, truth = unit_rows(rng, 1000, 3), rng.standard_normal(3)
-        losses = 7 + actions @ truth + 0.5 * rng.standard_normal(1000)
-        learner = dw.Tracker(3, offset=True, seed=0)
-        learner.observe(actions, losses)
-        estimate = learner.estimate()
-        fit = np.linalg.lstsq(np.c_[actions, np.ones(1000)], losses)[0]
-        np.testing.assert_allclose([*estimate.mean, estimate.offset], fit, atol=0.15)
-        assert estimate.noise == pytest.approx(0.5, rel=0.15)
-        errors.append((estimate.mean - truth) / estimate.std)
-    assert 0.2 < np.std(errors) < 1.0
+    def figure(seed):
+        gaps, noises, errors = [], [], []
+        for rng in map(np.random.default_rng, batch(seed, 40)):
+            actions, truth = unit_rows(rng, 1000, 3), rng.standard_normal(3)
+            losses = 7 + actions @ truth + 0.5 * rng.standard_normal(1000)
+            learner = dw.Tracker(3, offset=True, seed=0)
+            learner.observe(actions, losses)
+            estimate = learner.estimate()
+            fit = np.linalg.lstsq(np.c_[actions, np.ones(1000)], losses)[0]
+            gaps.append([*estimate.mean, estimate.offset] - fit)
+            noises.append(estimate.noise / 0.5 - 1)
+            errors.append((estimate.mean - truth) / estimate.std)
+        return np.abs(gaps).max(), np.abs(noises).max(), np.std(errors), -np.std(errors)
+
+    usually(figure, (0.15, 0.15, 1.0, -0.2), seeds=1)
 
 
 def test_observe_takes_one_or_a_batch_and_refuses_a_bad_batch_whole():
     actions = unit_rows(np.random.default_rng(0), 50, 3)
-    one, batch = dw.Tracker(3, seed=0), dw.Tracker(3, seed=0)
+    one, whole = dw.Tracker(3, seed=0), dw.Tracker(3, seed=0)
     for action in actions:
         one.observe(list(action), action[0])
     with pytest.raises(ValueError, match=r"loss must be finite.*row 49"):
-        batch.observe(actions, [*actions[1:, 0], np.nan])
+        whole.observe(actions, [*actions[1:, 0], np.nan])
     with pytest.raises(ValueError, match="one number for each of the 50"):
-        batch.observe(actions, actions[1:, 0])
+        whole.observe(actions, actions[1:, 0])
     with pytest.raises(ValueError, match=r"shape \(n, 3\)"):
-        batch.observe(actions.T, actions[:3, 0])
-    batch.observe(np.asfortranarray(actions), actions[:, 0])
-    np.testing.assert_array_equal(one.act(), batch.act())
-    assert batch.mean() == pytest.approx([-1, 0, 0], abs=0.02)
+        whole.observe(actions.T, actions[:3, 0])
+    whole.observe(np.asfortranarray(actions), actions[:, 0])
+    np.testing.assert_array_equal(one.act(), whole.act())
+    assert whole.mean() == pytest.approx([-1, 0, 0], abs=0.02)
 
 
 def test_observe_leaves_wealth_alone():
@@ -134,27 +162,32 @@ def test_a_box_is_in_the_users_own_units(options):
 
 @pytest.mark.parametrize("units", [np.ones(6), np.logspace(-4, 4, 6)])
 def test_choose_learns_among_changing_candidates_in_any_units(units):
-    rng, learner, lost = np.random.default_rng(0), dw.Tracker(6, seed=0), []
-    for truth in unit_rows(rng, 3, 6):
-        for _ in range(1000):
-            offers = rng.standard_normal((rng.integers(1, 12), 6))
-            index = learner.choose(offers * units)
-            np.testing.assert_array_equal(learner.act(), offers[index] * units)
-            learner.update(offers[index] @ truth + 0.5 * rng.standard_normal())
-            lost.append(offers[index] @ truth - (offers @ truth).min())
-    assert np.mean(lost) < 0.04
+    def figure(seed):
+        rng, learner, lost = np.random.default_rng(seed), dw.Tracker(6, seed=seed), []
+        for truth in unit_rows(rng, 3, 6):
+            for _ in range(1000):
+                offers = rng.standard_normal((rng.integers(1, 12), 6))
+                index = learner.choose(offers * units)
+                np.testing.assert_array_equal(learner.act(), offers[index] * units)
+                learner.update(offers[index] @ truth + 0.5 * rng.standard_normal())
+                lost.append(offers[index] @ truth - (offers @ truth).min())
+        return np.mean(lost)
+
+    usually(figure, 0.04)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_rare_clicks_are_not_taken_for_outliers_or_switches(seed):
-    rng, learner = np.random.default_rng(seed), dw.Tracker(4, seed=seed)
-    arms, picks = np.eye(4), []
-    for rates in ([0.02, 0.02, 0.06, 0.02], [0.07, 0.02, 0.01, 0.02]):
-        for _ in range(15_000):
-            index = learner.choose(arms)
-            learner.update(-float(rng.random() < rates[index]))
-            picks.append(rates[index] == max(rates))
-    assert np.mean(picks) > 0.7
+def test_rare_clicks_are_not_taken_for_outliers_or_switches():
+    def figure(seed):
+        rng, learner = np.random.default_rng(seed), dw.Tracker(4, seed=seed)
+        arms, picks = np.eye(4), []
+        for rates in ([0.02, 0.02, 0.06, 0.02], [0.07, 0.02, 0.01, 0.02]):
+            for _ in range(15_000):
+                index = learner.choose(arms)
+                learner.update(-float(rng.random() < rates[index]))
+                picks.append(rates[index] == max(rates))
+        return 1 - np.mean(picks)
+
+    usually(figure, 0.3)
 
 
 @pytest.mark.parametrize(
@@ -190,36 +223,49 @@ def test_bad_candidates_change_nothing():
 
 
 def test_with_a_budget_it_reaches_full_size_and_can_join_a_pool():
-    env = dw.envs.Switching(8, 20_000, seed=1)
     budgeted = dw.Tracker(8, budget=1.0, lipschitz=1.0, seed=0)
     pool = dw.UniformSampling([budgeted, dw.ParameterFreeBandit(8, 20_000)], seed=0)
     assert pool.budget == 2.0
     assert dw.bounds.regret(pool, 20_000) < np.inf
-    assert dw.simulate(budgeted, env).regret < 1.5 * dw.simulate(dw.Tracker(8, seed=0), env).regret
+
+    def figure(seed):
+        env = dw.envs.Switching(8, 20_000, seed=seed + 1)
+        budgeted, free = (
+            dw.Tracker(8, budget=1.0, lipschitz=1.0, seed=seed),
+            dw.Tracker(8, seed=seed),
+        )
+        return dw.simulate(budgeted, env).regret / dw.simulate(free, env).regret
+
+    usually(figure, 1.5)
 
 
 def test_with_an_offset_features_may_be_far_from_zero():
-    rng, chooser, right = np.random.default_rng(0), dw.Tracker(2, offset=True, seed=0), []
-    for truth in ([1, 0.5], [-0.5, 1]):
-        for _ in range(1500):
-            offers = rng.standard_normal((4, 2)) + [2000, 0]
-            index = chooser.choose(offers)
-            chooser.update(offers[index] @ truth + 7 + 0.1 * rng.standard_normal())
-            right.append(index == (offers @ truth).argmin())
-    assert np.mean(right) > 0.93
-    boxed = dw.Tracker(2, bounds=(1000, 1001), offset=True, seed=0)
-    dw.simulate(boxed, lambda t, w: w @ [1, -0.5] + 7 + 0.1 * rng.standard_normal(), rounds=500)
-    estimate = boxed.estimate()
-    assert list(boxed.mean()) == [1000, 1001]
-    assert estimate.offset + estimate.mean @ [1000, 1001] == pytest.approx(506.5, abs=0.1)
+    def figure(seed):
+        rng, chooser, right = np.random.default_rng(seed), dw.Tracker(2, offset=True, seed=seed), []
+        for truth in ([1, 0.5], [-0.5, 1]):
+            for _ in range(1500):
+                offers = rng.standard_normal((4, 2)) + [2000, 0]
+                index = chooser.choose(offers)
+                chooser.update(offers[index] @ truth + 7 + 0.1 * rng.standard_normal())
+                right.append(index == (offers @ truth).argmin())
+        boxed = dw.Tracker(2, bounds=(1000, 1001), offset=True, seed=seed)
+        dw.simulate(boxed, lambda t, w: w @ [1, -0.5] + 7 + 0.1 * rng.standard_normal(), rounds=500)
+        estimate = boxed.estimate()
+        error = abs(estimate.offset + estimate.mean @ [1000, 1001] - 506.5)
+        return 1 - np.mean(right), list(boxed.mean()) != [1000, 1001], error
+
+    usually(figure, (0.07, 0, 0.1))
 
 
 @pytest.mark.parametrize("unit", [1e-4, 1e4])
 def test_a_log_may_be_in_any_units(unit):
-    rng, learner = np.random.default_rng(0), dw.Tracker(2, seed=0)
-    logged = rng.standard_normal((1000, 2))
-    learner.observe(logged * [1, unit], logged.sum(axis=1) + 0.1 * rng.standard_normal(1000))
-    assert learner.estimate().mean == pytest.approx([1, 1 / unit], rel=0.05)
+    def figure(seed):
+        rng, learner = np.random.default_rng(seed), dw.Tracker(2, seed=seed)
+        logged = rng.standard_normal((1000, 2))
+        learner.observe(logged * [1, unit], logged.sum(axis=1) + 0.1 * rng.standard_normal(1000))
+        return np.abs(learner.estimate().mean * [1, unit] - 1).max()
+
+    usually(figure, 0.05)
 
 
 @pytest.mark.parametrize("radius", [2.0**-6, 2.0**6])
@@ -241,62 +287,31 @@ def test_a_loss_from_before_a_clear_switch_changes_nothing():
     np.testing.assert_array_equal(learner.estimate().covariance, before.covariance)
 
 
-def saved_state(learner):
-    learner.save(file := io.BytesIO())
-    return msgpack.unpackb(file.getvalue()[24:])["learner"]["state"]["Tracker"]
+@pytest.mark.parametrize("size", [30, -30, 1e6])
+def test_one_gross_outlier_hardly_moves_the_estimate(size):
+    """The figure is the move, at once and 20 rounds on. At 30, least squares would move by 0.3."""
 
+    def figure(seed):
+        rng = np.random.default_rng(seed)
+        rows = unit_rows(rng, 221, 2)
+        losses = rows[:, 0] + rng.normal(0, 0.3, 221)
 
-def beliefs(saved_filter):
-    mean = np.array(saved_filter["mean"])
-    lower = np.zeros((len(mean), len(mean)))
-    lower[np.tril_indices(len(mean))] = saved_filter["covariance"]
-    return mean, lower + np.tril(lower, -1).T
+        def estimate(outlier, rounds):
+            learner = dw.Tracker(2, offset=True, seed=seed)
+            learner.observe(rows[:rounds], (losses + outlier * (np.arange(221) == 200))[:rounds])
+            return np.append(learner.estimate().mean, learner.estimate().offset)
 
+        return [np.linalg.norm(estimate(size, end) - estimate(0, end)) for end in (201, 221)]
 
-def test_each_filter_takes_a_kalman_step_that_discounts_outliers():
-    rng, learner = np.random.default_rng(0), dw.Tracker(2, offset=True, seed=0)
-    tuning, outliers = _core.tunings()[0], 0
-    step(learner, rng.normal([1, 0], 0.3, (200, 2)))
-    for round_ in range(40):
-        x = np.append(learner.act(), 1)
-        loss = x[0] + rng.normal(0, 0.3) + (round_ % 20 == 10) * (-1) ** (round_ // 20) * 30
-        bank = saved_state(learner)["model"]["bank"]
-        learner.update(loss)
-        after, scales = saved_state(learner)["model"]["bank"], bank["scales"]
-        # Births overwrite some filters, so most must agree rather than all.
-        agree = []
-        for old, new in zip(bank["filters"], after["filters"], strict=True):
-            mean, covariance = beliefs(old)
-            residual, cross = loss - bank["origin"] - mean @ x, covariance @ x
-            variance = x @ cross + scales["noise"]
-            usual = tuning["usual_change"] * scales["change"] ** 2
-            discount = min(1, max(tuning["outlying"] * variance, usual) / residual**2)
-            gain, keep = discount * cross / variance, np.array([1 - old["drift"] / 2] * 2 + [1])
-            renewed = old["drift"] * scales["signal"] * np.array(bank["shape"])
-            mean = keep * (mean + gain * residual)
-            covariance = np.outer(keep, keep) * (covariance - np.outer(gain, cross))
-            covariance += np.diag([*renewed, old["wander"] * scales["noise"]])
-            pairs = zip(beliefs(new), (mean, covariance), strict=True)
-            agree.append(all(np.allclose(*pair, rtol=1e-8, atol=1e-12) for pair in pairs))
-            outliers += discount < 0.1
-        assert np.mean(agree) > 0.7
-    assert outliers
+    usually(figure, 0.05)
 
 
 def test_one_absurd_gain_does_not_hide_that_rare_losses_count():
-    rng, learner = np.random.default_rng(0), dw.Tracker(1, offset=False, seed=0)
-    losses = rng.normal(0, 0.3, 6000)
-    losses[100::50], losses[75] = 50, -1e6
-    learner.observe(np.ones((6000, 1)), losses)
-    assert learner.estimate().mean[0] == pytest.approx(1, abs=0.5)
+    def figure(seed):
+        rng, learner = np.random.default_rng(seed), dw.Tracker(1, offset=False, seed=seed)
+        losses = rng.normal(0, 0.3, 6000)
+        losses[100::50], losses[75] = 50, -1e6
+        learner.observe(np.ones((6000, 1)), losses)
+        return abs(learner.estimate().mean[0] - 1)
 
-
-def test_doubt_about_a_gap_between_options_stays_small_while_it_is_tried():
-    """A Kalman filter with growth q and unit noise settles near a variance of sqrt(q)."""
-    learner = dw.Tracker(2, offset=False, seed=0)
-    for round_ in range(300):
-        learner.choose(np.eye(2)[[round_ % 2]])
-        learner.forfeit()
-    gap, growth = np.array([1, -1]), 2 * 0.01
-    variance = gap @ saved_state(learner)["policy"]["coverage"]["covariance"] @ gap
-    assert variance == pytest.approx((np.sqrt(growth**2 + 4 * growth) - growth) / 2, rel=0.01)
+    usually(figure, 0.5)

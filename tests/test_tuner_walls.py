@@ -1,10 +1,11 @@
 """A Tuner whose best setting is at the edge of a cliff."""
 
 import copy
-from collections import deque
 
 import numpy as np
 import pytest
+from late import Late
+from seeds import usually
 
 import driftwise as dw
 from driftwise import Knob
@@ -17,55 +18,61 @@ def cliff(x, wall):
 
 def play(tuner, walls, seed, delay=0):
     """The regret of each round. Standing in the middle costs 0.2 or more, with the wall at 0.7."""
-    rng, waiting, regrets = np.random.default_rng(seed), deque(), []
-    for wall in walls:
+    rng, late, regrets = np.random.default_rng(seed), Late(tuner.tell), []
+    for t, wall in enumerate(walls):
         ticket = tuner.ask()
         loss = cliff(ticket.action, wall)
         regrets.append(loss + min(wall, 1))
-        waiting.append((ticket, loss + rng.normal(0, 0.05)))
-        if len(waiting) > delay:
-            tuner.tell(*waiting.popleft())
+        late(ticket, loss + rng.normal(0, 0.05), t + delay)
     return np.array(regrets)
 
 
-@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     ("dim", "delay", "max_step"), [(1, 0, None), (1, 20, None), (12, 0, None), (2, 0, 0.02)]
 )
-def test_it_stops_falling_over(dim, delay, max_step, seed):
-    tuner = dw.Tuner(bounds=(0, np.ones(dim)), max_step=max_step, seed=seed)
-    assert play(tuner, np.full(5000, 0.7), seed, delay)[2000:].mean() < 0.07
-    best, (low, high), matters = tuner.estimate()[0]
-    assert 0.65 < low <= best <= 0.7 < high < 0.8
-    assert matters
-    np.testing.assert_array_equal(tuner.bounds, [np.zeros(dim), np.ones(dim)])
+def test_it_stops_falling_over(dim, delay, max_step):
+    def figure(seed):
+        tuner = dw.Tuner(bounds=(0, np.ones(dim)), max_step=max_step, seed=seed)
+        regret = play(tuner, np.full(5000, 0.7), seed, delay)[2000:].mean()
+        best, (low, high), matters = tuner.estimate()[0]
+        np.testing.assert_array_equal(tuner.bounds, [np.zeros(dim), np.ones(dim)])
+        return regret, not 0.65 < low <= best <= 0.7 < high < 0.8, not matters
+
+    usually(figure, (0.07, 0, 0))
 
 
-@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("later", [0.1, 0.6, 0.9, np.inf])
-def test_it_follows_a_wall_that_moves_or_goes(later, seed):
-    tuner = dw.Tuner(bounds=(0, [1, 1]), seed=seed)
-    assert play(tuner, np.repeat([0.7, later], [2000, 7000]), seed)[-2000:].mean() < 0.08
+def test_it_follows_a_wall_that_moves_or_goes(later):
+    def figure(seed):
+        tuner = dw.Tuner(bounds=(0, [1, 1]), seed=seed)
+        return play(tuner, np.repeat([0.7, later], [2000, 7000]), seed)[-2000:].mean()
+
+    usually(figure, 0.08)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_batch_that_runs_out_of_memory_and_a_timeout_that_is_too_short(seed):
-    knobs = {"batch": Knob(1, 4096, integer=True, log=True), "timeout": (1, 30)}
-    tuner, rng = dw.Tuner(knobs, maximize=True, seed=seed), np.random.default_rng(seed)
-    outcomes = []
-    for _ in range(5000):
-        batch, timeout = tuner.act().values()
-        outcomes.append((batch <= 300 and timeout >= 8) * (100 + np.log(batch) - timeout / 10))
-        tuner.update(outcomes[-1] + rng.normal(0, 0.1))
-    assert np.mean(np.equal(outcomes[2000:], 0)) < 0.004
-    assert tuner.mean() == pytest.approx({"batch": 280, "timeout": 8.8}, rel=0.11)
+def test_a_batch_that_runs_out_of_memory_and_a_timeout_that_is_too_short():
+    def figure(seed):
+        knobs = {"batch": Knob(1, 4096, integer=True, log=True), "timeout": (1, 30)}
+        tuner, rng = dw.Tuner(knobs, maximize=True, seed=seed), np.random.default_rng(seed)
+        outcomes = []
+        for _ in range(5000):
+            batch, timeout = tuner.act().values()
+            outcomes.append((batch <= 300 and timeout >= 8) * (100 + np.log(batch) - timeout / 10))
+            tuner.update(outcomes[-1] + rng.normal(0, 0.1))
+        errors = np.divide(list(tuner.mean().values()), [280, 8.8]) - 1
+        return np.mean(np.equal(outcomes[2000:], 0)), np.abs(errors).max()
+
+    usually(figure, (0.004, 0.11))
 
 
 def test_a_log_shows_it_the_wall():
-    rng, tuner = np.random.default_rng(0), dw.Tuner(bounds=(0, [1, 1]), seed=0)
-    settings = rng.uniform(0, [0.75, 1], (2000, 2))
-    tuner.observe(settings, [cliff(x, 0.7) + rng.normal(0, 0.05) for x in settings])
-    assert play(tuner, np.full(1000, 0.7), 0).mean() < 0.1
+    def figure(seed):
+        rng, tuner = np.random.default_rng(seed), dw.Tuner(bounds=(0, [1, 1]), seed=seed)
+        settings = rng.uniform(0, [0.75, 1], (2000, 2))
+        tuner.observe(settings, [cliff(x, 0.7) + rng.normal(0, 0.05) for x in settings])
+        return play(tuner, np.full(1000, 0.7), seed).mean()
+
+    usually(figure, 0.1)
 
 
 def test_a_checkpoint_holds_its_limits():

@@ -5,6 +5,8 @@ import copy
 import numpy as np
 import pytest
 from helpers import step, unit_rows
+from late import Late
+from seeds import batch, usually
 
 import driftwise as dw
 
@@ -34,31 +36,35 @@ FEEDBACK = {
 @pytest.mark.parametrize("kind", FEEDBACK)
 @pytest.mark.parametrize("options", [{}, BOX], ids=["ball", "box"])
 def test_it_follows_a_switch_with_losses_that_are_late_for_being_large(options, kind):
-    rng, learner = np.random.default_rng(0), dw.Tracker(DIM, seed=0, **options)
-    rounds, late, usual = (40_000 if kind == "clicks" else 5000), [], 0
-    for vector in unit_rows(rng, 2, DIM):
-        vector /= np.abs(vector).sum() if options else 1
-        for round_ in range(learner.rounds, learner.rounds + rounds):
-            ticket = learner.ask()
-            loss = FEEDBACK[kind](rng, ticket.action @ vector, round_)
-            if loss > usual:
-                late.append((ticket, loss))
-            else:
-                learner.tell(ticket, loss)
-            usual += (loss - usual) / 20
-            while round_ % 8 == 0 and late:
-                learner.tell(*late.pop())
-        # At random it would be 0, give or take 0.14. Clicks are too noisy to show much more.
-        assert share_of_best(learner, vector) > (0.4 if kind == "clicks" else 0.75)
+    def figure(seed):
+        rng, learner = np.random.default_rng(seed), dw.Tracker(DIM, seed=seed, **options)
+        rounds, late = 40_000 if kind == "clicks" else 5000, Late(learner.tell)
+        usual, shares = 0, []
+        for vector in unit_rows(rng, 2, DIM):
+            vector /= np.abs(vector).sum() if options else 1
+            for round_ in range(late.round, late.round + rounds):
+                ticket = learner.ask()
+                loss = FEEDBACK[kind](rng, ticket.action @ vector, round_)
+                late(ticket, loss, round_ + (-round_ % 8 if loss > usual else 0))
+                usual += (loss - usual) / 20
+            shares.append(share_of_best(learner, vector))
+        return 1 - min(shares)
+
+    # At random it would be 1, give or take 0.14. Clicks are too noisy to show much less.
+    usually(figure, 0.6 if kind == "clicks" else 0.25)
 
 
 @pytest.mark.parametrize("vector", [np.eye(64)[5], np.ones(64) / 8], ids=["sparse", "constant"])
 def test_no_loss_vector_is_harder_to_find_than_a_random_one(vector):
-    def regret(vector):
-        losses = 0.5 * vector + 0.5 * unit_rows(np.random.default_rng(0), 4000, 64)
-        return np.mean([dw.simulate(dw.Tracker(64, seed=seed), losses).regret for seed in range(4)])
+    def regret(vector, seed):
+        losses = 0.5 * vector + 0.5 * unit_rows(np.random.default_rng(seed), 4000, 64)
+        return sum(dw.simulate(dw.Tracker(64, seed=each), losses).regret for each in batch(seed, 4))
 
-    assert regret(vector) < 1.3 * regret(unit_rows(np.random.default_rng(1), 1, 64)[0])
+    def figure(seed):
+        random = unit_rows(np.random.default_rng([seed, 1]), 1, 64)[0]
+        return regret(vector, seed) / regret(random, seed)
+
+    usually(figure, 1.3)
 
 
 def test_a_correlated_log_is_fitted_as_least_squares_fits_it():
@@ -69,7 +75,7 @@ def test_a_correlated_log_is_fitted_as_least_squares_fits_it():
         learner.observe(rows, losses)
         return gap_to_least_squares(learner.estimate(), rows, losses)
 
-    assert np.median([gap(seed) for seed in range(7)]) < 0.15
+    usually(lambda seed: np.median([gap(each) for each in batch(seed, 7)]), 0.15, seeds=1)
 
 
 def test_the_form_follows_the_rounds_and_keeps_what_was_learned():
@@ -89,12 +95,15 @@ def test_the_form_follows_the_rounds_and_keeps_what_was_learned():
 
 @pytest.mark.parametrize("dim", [100, 600])
 def test_it_finds_the_best_of_many_fixed_options(dim):
-    rng, learner = np.random.default_rng(0), dw.Tracker(dim, seed=0)
-    options, means, picks = np.eye(dim)[:60], rng.normal(size=60), []
-    for _ in range(1000):
-        picks.append(learner.choose(options))
-        learner.update(means[picks[-1]] + 0.3 * rng.normal())
-    assert np.median(means[picks[-300:]]) < means.min() + 0.2
+    def figure(seed):
+        rng, learner = np.random.default_rng(seed), dw.Tracker(dim, seed=seed)
+        options, means, picks = np.eye(dim)[:60], rng.normal(size=60), []
+        for _ in range(1000):
+            picks.append(learner.choose(options))
+            learner.update(means[picks[-1]] + 0.3 * rng.normal())
+        return np.median(means[picks[-300:]]) - means.min()
+
+    usually(figure, 0.2)
 
 
 def test_deviations_cover_the_truth():
@@ -121,7 +130,10 @@ def test_the_most_dimensions_take_no_matrix():
 
 
 def test_the_noise_is_found_when_the_signal_dwarfs_it():
-    rng, learner = np.random.default_rng(0), dw.Tracker(5, seed=0)
-    rows = rng.normal(size=(1000, 5))
-    learner.observe(rows, rows @ rng.normal(0, 1000, 5) + rng.normal(size=1000))
-    assert learner.estimate().noise == pytest.approx(1, rel=0.3)
+    def figure(seed):
+        rng, learner = np.random.default_rng(seed), dw.Tracker(5, seed=seed)
+        rows = rng.normal(size=(1000, 5))
+        learner.observe(rows, rows @ rng.normal(0, 1000, 5) + rng.normal(size=1000))
+        return abs(learner.estimate().noise - 1)
+
+    usually(figure, 0.3)

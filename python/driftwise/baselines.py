@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar
 
 from driftwise._arrays import Floats
-from driftwise.learners.base import AnyLearner, Fact, Learner
+from driftwise.learners.base import AnyLearner, Fact, VectorLearner
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 
-class Baseline(Learner[Floats]):
+class Baseline(VectorLearner[Floats]):
     """A learner tuned for a horizon and a bound on the losses.
 
     Args:

@@ -6,26 +6,23 @@
 //! | 8..12  | the format's version                                 |
 //! | 12..20 | the length of the body                               |
 //! | 20..24 | the CRC-32 of the bytes before this and of the body  |
-//! | 24..   | the body: a [`saved::Player`] in MessagePack         |
+//! | 24..   | the body: a `saved::Player`   in MessagePack         |
 //!
 //! The body is data only. A checksum catches accidents, not forgery, so every learner also checks
 //! its own state on the way in. Any change to a saved field needs a new version and a migration.
 
 mod v1;
-pub mod v2;
-
-pub use v2 as saved;
+mod v2;
 
 use std::io::Read;
 
-use serde::de::DeserializeOwned;
-
 use crate::error::{Error, Result, ensure};
 use crate::player::Player;
+use crate::saved::parse;
 use crate::spec;
 
 const MAGIC: &[u8; 8] = b"DRIFTWSE";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const HEADER: usize = 24;
 
 fn checksum(bytes: &[u8]) -> [u8; 4] {
@@ -73,16 +70,10 @@ pub fn decode(mut source: impl Read) -> Result<Player> {
 
     let saved = match version {
         ..=1 => parse(&bytes[HEADER..]).and_then(v1::Player::migrate),
+        2 => parse(&bytes[HEADER..]).and_then(v2::migrate),
         _ => parse(&bytes[HEADER..]),
     };
     saved
         .and_then(|saved| Player::restore(saved, spec::restore))
         .map_err(|reason| Error::Value(format!("the checkpoint holds no valid learner: {reason}")))
-}
-
-// Not CBOR: ciborium quotes an error again at each level, so its length doubles with the depth.
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
-    let mut reader = rmp_serde::Deserializer::from_read_ref(body);
-    reader.set_max_depth(128);
-    T::deserialize(&mut reader).map_err(|error| Error::Value(error.to_string()))
 }

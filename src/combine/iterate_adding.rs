@@ -8,12 +8,12 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use super::{Given, Parts, declare_together, draw_all, settle_all};
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::error::{Error, Result};
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, separate_streams};
 use crate::math::lanes::*;
 use crate::math::vector::{INSIDE, add_scaled};
+use crate::saved;
 use crate::sets::ActionSet;
 
 #[derive(Debug, Deserialize)]

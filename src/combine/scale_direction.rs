@@ -9,13 +9,13 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use super::{Given, Parts, check_size, draw_all, settle_all};
-use crate::capabilities::{Capabilities, Observe, Trace};
-use crate::checkpoint::saved;
 use crate::error::{Error, Result, ensure};
+use crate::learner::capabilities::{Capabilities, Observe, Trace};
 use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, exactly};
 use crate::math::lanes::*;
 use crate::math::vector::{INSIDE, dot, scale, set_scaled};
 use crate::player::LONGEST_GRADIENT;
+use crate::saved;
 use crate::sets::ActionSet;
 
 const SCALE: usize = 0;

@@ -6,12 +6,12 @@
 use serde::Deserialize;
 
 use super::{Given, Parts, declare_sampled, sampled_member, weighted_mean};
-use crate::capabilities::{Capabilities, Fact, Trace};
-use crate::checkpoint::saved;
 use crate::error::{Result, ensure, within};
+use crate::learner::capabilities::{Capabilities, Fact, Trace};
 use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, separate_streams};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
+use crate::saved;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -4,9 +4,9 @@
 
 use serde::Deserialize;
 
-use crate::checkpoint::saved;
 use crate::error::{Result, ensure};
 use crate::math::{between, larger};
+use crate::saved;
 
 /// Whole numbers stay exact, also after a trip through their logarithms.
 const LARGEST_INTEGER: f64 = 1e12;

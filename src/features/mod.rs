@@ -7,8 +7,9 @@ pub use vocabulary::Vocabulary;
 
 use std::ops::RangeInclusive;
 
-use crate::checkpoint::saved;
-use crate::error::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::error::all_within;
 use crate::filter::Model;
 use crate::math::lanes::*;
 use crate::math::{larger, smaller};
@@ -21,10 +22,11 @@ const MEMORY: f64 = 2000.0;
 /// A square this many times the usual one is left out until it has come three times.
 const OUTLYING: f64 = 100.0;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Features {
     columns: Vec<Column>,
     /// Room for each column's count of values off its centre, and for their squares.
+    #[serde(skip)]
     sums: [Vec<f64>; 2],
 }
 
@@ -40,28 +42,19 @@ impl Features {
         Self { columns: vec![Column::default(); dim], sums: Default::default() }
     }
 
-    pub fn save(&self) -> Vec<saved::Column> {
-        let save = |&Column { count, mean_square, outliers, mildest }| saved::Column {
-            count,
-            mean_square,
-            outliers,
-            mildest,
-        };
-        self.columns.iter().map(save).collect()
+    /// Those of a model that has learned from that many rounds.
+    pub fn of(model: &Model, learned: u64) -> Self {
+        let count = smaller(learned as f64, MEMORY);
+        let column =
+            |index| Column { count, mean_square: 1.0 / model.shape(index), ..Column::default() };
+        Self { columns: (0..model.dim()).map(column).collect(), sums: Default::default() }
     }
 
-    pub fn restore(columns: &[saved::Column], dim: usize) -> Result<Self> {
-        ensure!(columns.len() == dim, "the sizes of the features do not fit");
-        let restore = |&saved::Column { count, mean_square, outliers, mildest }| {
-            let fits =
-                [count, mean_square, outliers, mildest].iter().all(|one| (0.0..1e50).contains(one));
-            ensure!(fits, "the size of a feature is out of range");
-            Ok(Column { count, mean_square, outliers, mildest })
+    pub fn fit(&self, dim: usize) -> bool {
+        let fits = |&Column { count, mean_square, outliers, mildest }: &Column| {
+            all_within(&[count, mean_square, outliers, mildest], 0.0..=1e50)
         };
-        Ok(Self {
-            columns: columns.iter().map(restore).collect::<Result<_>>()?,
-            sums: Default::default(),
-        })
+        self.columns.len() == dim && self.columns.iter().all(fits)
     }
 
     /// Suits the model to candidates, which lie end to end.
@@ -117,7 +110,7 @@ impl Features {
     }
 
     /// A column far from its centre for its spread, such as a year, is centred on its median. Rows
-    /// that all have one sum, as those with a column for each option do, need no offset.
+    /// that all have one sum, as those with a column for each option do, are left as they are.
     #[cold]
     fn survey(&mut self, rows: &[f64], model: &mut Model) {
         let dim = self.columns.len();
@@ -132,7 +125,7 @@ impl Features {
             return;
         }
         let have_one_sum = sums.all(|sum| (sum - first).abs() < 1e-9 * first.abs());
-        model.note_rows(have_one_sum);
+        model.note_rows();
         for (index, column) in self.columns.iter_mut().enumerate() {
             let mut values: Vec<_> = rows.clone().map(|row| row[index]).collect();
             values.sort_unstable_by(f64::total_cmp);
@@ -157,7 +150,7 @@ impl Features {
 }
 
 /// Zeros are left out: a feature that is rarely present need not be a small one.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Column {
     count: f64,
     mean_square: f64,

@@ -4,12 +4,14 @@
 //! never recur, such as ids, cost nothing. A number is standardised and clipped. One that is often
 //! missing also has a feature for being present.
 
-use crate::checkpoint::saved::{self, NumberColumn as Column};
+use serde::{Deserialize, Serialize};
+
 use crate::choice::Field;
 use crate::error::{Result, ensure};
 use crate::filter::options::{Feature, SLOTS};
 use crate::math::table::{self, Table, forget_half};
 use crate::math::{larger, smaller};
+use crate::saved;
 
 /// Of categories, and of the keys of numbers.
 const MOST_WORDS: usize = 1 << 17;
@@ -22,7 +24,24 @@ const MEMORY: f64 = 20_000.0;
 /// A value this many deviations out counts as only that far. So many in a row mean new units.
 const OUTLYING: (f64, f64) = (10.0, 8.0);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Column {
+    /// The rows that had it, and the first and the last of them.
+    seen: f64,
+    first_row: f64,
+    last: f64,
+    /// Its values, until there are enough for a median.
+    first: Vec<f64>,
+    /// The values that the mean and the variance are averaged over.
+    count: f64,
+    mean: f64,
+    variance: f64,
+    /// The outlying values in a row or, while it is constant, the size of its first change.
+    outliers: f64,
+    slot: Option<u8>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Vocabulary {
     /// How often each has been seen, and when last.
     categories: Table<(f64, f64)>,
@@ -92,32 +111,52 @@ impl Vocabulary {
         }
     }
 
-    pub fn save(&self) -> saved::Vocabulary {
-        let (categories, columns) =
-            (table::save(&self.categories, Clone::clone), table::save(&self.columns, Clone::clone));
-        saved::Vocabulary { categories, columns, slots: self.slots, rows: self.rows }
+    pub fn summary(&self) -> saved::Vocabulary {
+        let column = |&Column { seen, mean, variance, slot, .. }: &Column| saved::NumberColumn {
+            seen,
+            mean,
+            variance,
+            slot,
+        };
+        let categories = table::save(&self.categories, |&(seen, _)| seen);
+        saved::Vocabulary {
+            rows: self.rows,
+            categories,
+            columns: table::save(&self.columns, column),
+        }
     }
 
-    pub fn restore(
-        saved::Vocabulary { categories, columns, slots, rows }: saved::Vocabulary,
-    ) -> Result<Self> {
-        let fits = |(_, column): &(u64, Column)| {
-            let &Column { seen, count, mean, variance, slot, ref first, .. } = column;
+    pub fn from_summary(
+        saved::Vocabulary { rows, categories, columns }: saved::Vocabulary,
+    ) -> Self {
+        let column = |(id, saved::NumberColumn { seen, mean, variance, slot })| {
+            let count = if variance > 0.0 { smaller(seen, MEMORY) } else { 0.0 };
+            (id, Column { seen, last: seen, count, mean, variance, slot, ..Column::default() })
+        };
+        Self {
+            categories: categories.into_iter().map(|(id, seen)| (id, (seen, seen))).collect(),
+            slots: columns
+                .iter()
+                .filter_map(|(_, one)| one.slot)
+                .max()
+                .map_or(0, |last| usize::from(last) + 1),
+            columns: columns.into_iter().map(column).collect(),
+            rows,
+        }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let fits = |&Column { seen, count, mean, variance, slot, ref first, .. }: &Column| {
             [seen, count, mean, variance].iter().chain(first).all(|number| number.abs() < 1e210)
                 && count >= 0.0
                 && first.len() < FIRST_VALUES
-                && slot.is_none_or(|slot| usize::from(slot) < slots)
+                && slot.is_none_or(|slot| usize::from(slot) < self.slots)
         };
         ensure!(
-            slots <= SLOTS && columns.iter().all(fits),
+            self.slots <= SLOTS && self.columns.values().all(fits),
             "the units of a feature are out of range"
         );
-        Ok(Self {
-            categories: categories.into_iter().collect(),
-            columns: columns.into_iter().collect(),
-            slots,
-            rows,
-        })
+        Ok(())
     }
 }
 

@@ -23,38 +23,39 @@
 
 mod beliefs;
 mod learn;
+mod saved;
 
 pub use beliefs::Uncertainty;
 pub use learn::Input;
 
+use serde::{Deserialize, Serialize};
+
+use super::WIDEST_DENSE;
 use super::changes::{Births, first_groups, spread_drift};
 use super::covariance::{Covariance, Form};
 use super::history::Prediction;
 use super::kalman::Filters;
-use super::layout::{Kind, Layout};
+use super::layout::{Change, Kind, Layout};
 use super::noise::FeatureNoise;
 use super::scales::Scales;
 use super::tails::Skew;
-use super::{NARROW, Tuning, WIDEST_DENSE};
-use crate::checkpoint::saved::{self, Change};
-use crate::error::{Error, MOST_ROUNDS, Result, ensure};
+use crate::filter::tuning::BANK;
 use crate::math::lanes::*;
 use crate::math::larger;
 use crate::math::vector::weighted_square;
 
 /// A filter with less weight is dead, and waits to be replaced.
 const LEAST_WEIGHT: f64 = 1e-30;
-const LARGEST_LOSS: f64 = 1e100;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FilterBank {
-    pub(super) tuning: Tuning,
     pub(super) layout: Layout,
     pub(super) groups: Vec<Filters>,
     pub(super) scales: Scales,
     /// Each coordinate's prior variance, up to a common factor: one over its feature's square.
     pub(super) shape: Vec<f64>,
     /// One over each of those.
+    #[serde(skip)]
     pub(super) squares: Vec<f64>,
     feature_noise: FeatureNoise,
     /// The expected square of a coordinate after the latest loss, over its `shape`.
@@ -66,107 +67,56 @@ pub struct FilterBank {
     pub(super) rounds: u64,
     pub(super) births: Births,
     /// The mean, which both the policy and the next loss need, and that just before the latest loss.
+    #[serde(skip)]
     mean: Vec<Lanes>,
+    #[serde(skip)]
     mean_is_current: bool,
+    #[serde(skip)]
     last_mean: Vec<Lanes>,
     /// Room for each group's P x.
+    #[serde(skip)]
     cross: Vec<Lanes>,
     /// Room for one filter's beliefs.
+    #[serde(skip)]
     pub(super) leader_copy: Vec<f64>,
 }
 
 impl FilterBank {
-    pub fn new(tuning: Tuning, form: Form, shape: Vec<f64>, offset: bool) -> Self {
+    pub fn new(form: Form, shape: Vec<f64>, offset: bool) -> Self {
         let layout = Layout::new(shape.len(), offset);
-        let groups = first_groups(&tuning, layout, form, &shape);
-        Self::from_groups(tuning, layout, shape, groups)
+        let groups = first_groups(layout, form, &shape);
+        Self::from_groups(layout, shape, groups)
     }
 
-    fn from_groups(tuning: Tuning, layout: Layout, shape: Vec<f64>, groups: Vec<Filters>) -> Self {
-        let (size, (scales, births)) = (groups[0].mean.len(), Default::default());
-        let cross = vec![Lanes::ZERO; groups.len().max(2) * size];
-        let leader_copy = vec![0.0; groups[0].beliefs() + LANES];
-        let feature_noise = FeatureNoise::new(shape.len());
-        Self {
-            tuning,
+    fn from_groups(layout: Layout, shape: Vec<f64>, groups: Vec<Filters>) -> Self {
+        let (scales, births, squares, mean, last_mean, cross, leader_copy) = Default::default();
+        let mut bank = Self {
             layout,
             groups,
             scales,
-            squares: shape.iter().map(|shape| 1.0 / shape).collect(),
+            squares,
+            feature_noise: FeatureNoise::new(shape.len()),
             shape,
-            feature_noise,
             mean_square: 0.0,
             newest: 0.0,
             origin: 0.0,
             rounds: 0,
             births,
-            mean: zeros(size),
+            mean,
             mean_is_current: false,
-            last_mean: zeros(size),
+            last_mean,
             cross,
             leader_copy,
-        }
+        };
+        bank.make_room();
+        bank
     }
 
-    pub fn save(&self) -> saved::FilterBank {
-        let save = |(at, change): (usize, _)| self.groups[at / LANES].save(change, at % LANES);
-        saved::FilterBank {
-            filters: self.layout.changes().enumerate().map(save).collect(),
-            usual: self.groups[0].covariance.usual(),
-            scales: self.scales.save(),
-            shape: self.shape.clone(),
-            feature_noise: self.feature_noise.save(self.shape.len()),
-            mean_square: self.mean_square,
-            newest: self.newest,
-            origin: self.origin,
-            rounds: self.rounds,
-            births: self.births.count,
-            latest_birth: self.births.latest,
-        }
-    }
-
-    pub fn restore(saved: saved::FilterBank, dim: usize) -> Result<Self> {
-        let saved::FilterBank {
-            filters,
-            usual,
-            scales,
-            shape,
-            feature_noise,
-            mean_square,
-            newest,
-            origin,
-            rounds,
-            births,
-            latest_birth,
-        } = saved;
-        let changes: Vec<_> = filters.iter().map(|filter| filter.change).collect();
-        let layout = Layout::find(&changes)
-            .ok_or_else(|| Error::Value("the filters are not of the kinds expected".into()))?;
-        ensure!(
-            shape.len() == dim
-                && if usual.is_some() { dim > NARROW } else { dim <= WIDEST_DENSE }
-                && shape.iter().all(|shape| (1e-100..1e50).contains(shape))
-                && newest.is_finite()
-                && mean_square.is_finite()
-                && rounds <= MOST_ROUNDS
-                && origin.abs() <= LARGEST_LOSS,
-            "the filters are out of range"
-        );
-        let groups = filters
-            .as_chunks()
-            .0
-            .iter()
-            .map(|group| Filters::restore(group, usual.as_deref(), dim, layout.has_offset()));
-        Ok(Self {
-            scales: Scales::restore(&scales)?,
-            feature_noise: FeatureNoise::restore(&feature_noise, dim)?,
-            mean_square,
-            newest,
-            origin,
-            rounds,
-            births: Births { count: births, latest: latest_birth },
-            ..Self::from_groups(Tuning::default(), layout, shape, groups.collect::<Result<_>>()?)
-        })
+    fn make_room(&mut self) {
+        self.squares = self.shape.iter().map(|shape| 1.0 / shape).collect();
+        (self.mean, self.last_mean) = (zeros(self.size()), zeros(self.size()));
+        self.cross = vec![Lanes::ZERO; self.groups.len().max(2) * self.size()];
+        self.leader_copy = vec![0.0; self.groups[0].beliefs() + LANES];
     }
 
     /// Roughly how many floats it may come to hold.
@@ -194,10 +144,6 @@ impl FilterBank {
         &self.shape
     }
 
-    pub fn tuning(&self) -> &Tuning {
-        &self.tuning
-    }
-
     #[inline(always)]
     pub fn has_offset(&self) -> bool {
         self.size() > self.shape.len()
@@ -205,28 +151,28 @@ impl FilterBank {
 
     /// No smaller squared residual is an outlier.
     pub fn usual_square(&self) -> f64 {
-        self.scales.usual_square(&self.tuning)
+        self.scales.usual_square()
     }
 
     #[inline(always)]
     pub fn is_outlier(&self, Prediction { residual, variance }: Prediction) -> bool {
-        residual * residual > larger(self.tuning.outlying * variance, self.usual_square())
+        residual * residual > larger(BANK.outlying * variance, self.usual_square())
     }
 
     /// Whether most losses are tied, and not because they are exact.
     pub fn has_rare_events(&self) -> bool {
-        self.scales.are_skewed(&self.tuning, 0.0) && self.noise() > self.known_variance()
+        self.scales.are_skewed(0.0) && self.noise() > self.known_variance()
     }
 
     /// Whether the large residuals that its noise rests on have ceased, and all else has shrunk.
     pub fn has_fallen_quiet(&self) -> bool {
-        self.scales.have_fallen(&self.tuning)
+        self.scales.have_fallen()
     }
 
     /// The rounds since the switch that the heaviest filter believes in.
     pub fn age_of_leader(&self) -> f64 {
         let (group, lane) = vectorized!(simd => self.leader(simd));
-        self.rounds as f64 - self.groups[group].born[lane]
+        self.rounds as f64 - self.groups[group].stretches.born[lane]
     }
 
     /// R.
@@ -254,7 +200,7 @@ impl FilterBank {
     /// that shape. There is none if its belief rests on an offset that wanders.
     pub fn without_offset(&self, x: &[f64], shape: Vec<f64>) -> Option<Self> {
         let (Kind { group, lanes }, layout) =
-            (self.layout.kind(Change::Wander), self.layout.without_offset());
+            (self.layout.kind(Change::Wander), Layout::new(shape.len(), false));
         let total = 1.0 - self.groups[group].weight[lanes.clone()].iter().sum::<f64>();
         let (prior, kept) =
             (self.scales.prior(&self.shape, &self.squares), &self.groups[..layout.groups()]);
@@ -263,21 +209,35 @@ impl FilterBank {
         // Lanes that wandered in a shared group are to drift.
         if let Some(group) = groups.get_mut(group) {
             group.weight[lanes].fill(0.0);
-            spread_drift(&mut groups, &self.tuning, layout, shape.len(), self.rounds as f64);
+            spread_drift(&mut groups, layout, shape.len(), self.rounds as f64);
         }
         let mut bank = Self {
-            scales: self.scales.clone(),
+            scales: self.scales,
             feature_noise: self.feature_noise.clone(),
             mean_square: self.mean_square,
             newest: self.newest,
             rounds: self.rounds,
             births: self.births.clone(),
-            ..Self::from_groups(self.tuning, layout, shape, groups)
+            ..Self::from_groups(layout, shape, groups)
         };
         (total > 0.1).then(|| {
             vectorized!(simd => bank.normalise(simd, total));
             bank
         })
+    }
+
+    /// Gives it an offset that is all but known to be zero, and so keeps all that it has learned.
+    #[cold]
+    pub fn add_offset(&mut self) {
+        self.layout = Layout::new(self.shape.len(), true);
+        for group in &mut self.groups {
+            group.mean.push(Lanes::ZERO);
+            group.covariance.add_offset(self.scales.noise / (1.0 + self.rounds as f64));
+        }
+        let unborn = Filters { weight: Lanes::ZERO, ..self.groups[0].clone() };
+        self.groups.resize(self.layout.groups(), unborn);
+        (self.origin, self.mean_is_current) = (0.0, false);
+        self.make_room();
     }
 
     /// The number of coordinates, with the offset.
@@ -291,8 +251,8 @@ impl FilterBank {
     pub fn rates<S: Simd>(&self, simd: S) -> (f64, f64) {
         let (mut hazard, mut drift) = (splat(simd, 0.0), splat(simd, 0.0));
         for group in &self.groups {
-            let elapsed = group.elapsed.load(simd) + (self.rounds as f64 - group.born.load(simd));
-            hazard = fma(group.weight.load(simd), group.stretches.load(simd) / elapsed, hazard);
+            let hazards = group.stretches.hazards(simd, self.rounds as f64);
+            hazard = fma(group.weight.load(simd), hazards, hazard);
             drift = fma(group.weight.load(simd), group.drift.load(simd), drift);
         }
         (hazard.reduce_sum(), drift.reduce_sum())
@@ -300,7 +260,7 @@ impl FilterBank {
 
     #[inline(always)]
     pub fn note_features<S: Simd>(&mut self, simd: S, x: &[f64]) {
-        self.scales.note_features(&self.tuning, weighted_square(simd, x, &self.shape));
+        self.scales.note_features(weighted_square(simd, x, &self.shape));
     }
 
     #[inline(always)]
@@ -321,7 +281,7 @@ impl FilterBank {
         self.origin = origin;
         self.scales.reset(square);
         if let Some(skew) = skew {
-            self.scales.add_skew(&self.tuning, skew);
+            self.scales.add_skew(skew);
         }
         self.scales.signal *= (least_signal / self.scales.loss_variance()).clamp(1.0, 1e12);
         self.scale_prior(self.scales.signal, self.scales.loss_variance());
@@ -351,7 +311,7 @@ impl FilterBank {
     /// For losses and features that have swung so wildly that the filters are near overflow.
     #[cold]
     fn start_over(&mut self) {
-        *self = Self::new(self.tuning, self.form(), self.shape.clone(), self.has_offset());
+        *self = Self::new(self.form(), self.shape.clone(), self.has_offset());
     }
 
     #[cold]
@@ -383,7 +343,7 @@ mod tests {
             );
         let noise = DVector::from_fn(2000, |_, _| stream.uniform() - 0.5);
         let losses = &rows * DVector::from_row_slice(&[1.0, -2.0, 0.5, 0.0]) + noise;
-        let mut bank = FilterBank::new(Tuning::default(), Form::Dense, vec![1.0; 3], true);
+        let mut bank = FilterBank::new(Form::Dense, vec![1.0; 3], true);
         for (round, (row, &loss)) in rows.row_iter().zip(&losses).enumerate() {
             let x = &Vec::from_iter(row.iter().copied());
             let input = Input { x, presence: None, loss, round: round as f64, tail_limit: 0.0 };

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use crate::checkpoint::saved;
-pub use crate::checkpoint::saved::Source;
-use crate::error::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::error::all_within;
+pub use crate::saved::Source;
 
 pub const CAPACITY: usize = 512;
 
@@ -23,14 +24,14 @@ pub struct Observation<'a> {
 }
 
 /// How a bank fared on a loss that it had not yet seen.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Prediction {
     pub residual: f64,
     /// Zero if the loss was left out.
     pub variance: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Entry {
     action: Box<[f64]>,
     loss: f64,
@@ -39,7 +40,7 @@ struct Entry {
     prediction: Prediction,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
     entries: VecDeque<Entry>,
 }
@@ -82,27 +83,11 @@ impl History {
         self.entries.drain(..self.len().saturating_sub(count));
     }
 
-    pub fn save(&self) -> Vec<saved::Observation> {
-        let save = |(one, prediction): (Observation, Prediction)| {
-            let Observation { action, loss, round, source } = one;
-            (action.to_vec(), loss, round, source, prediction.residual, prediction.variance)
+    pub fn fits(&self, dim: usize) -> bool {
+        let fits = |Entry { action, loss, round, .. }: &Entry| {
+            action.len() == dim
+                && [action, &[*loss, *round][..]].iter().all(|all| all_within(all, -1e100..=1e100))
         };
-        self.last(CAPACITY).map(save).collect()
-    }
-
-    pub fn restore(saved: Vec<saved::Observation>, dim: usize) -> Result<Self> {
-        ensure!(saved.len() <= CAPACITY, "the history is too long");
-        let entry = |(action, loss, round, source, residual, variance): saved::Observation| {
-            let finite = action.iter().chain([&loss, &round]).all(|number| number.abs() <= 1e100);
-            ensure!(finite && action.len() == dim, "an observation is out of range");
-            Ok(Entry {
-                action: action.into(),
-                loss,
-                round,
-                source,
-                prediction: Prediction { residual, variance },
-            })
-        };
-        Ok(Self { entries: saved.into_iter().map(entry).collect::<Result<_>>()? })
+        self.len() <= CAPACITY && self.entries.iter().all(fits)
     }
 }

@@ -3,25 +3,24 @@
 //! Each models the loss as `<theta, x> + noise`. The first `dim` coordinates of theta revert to
 //! zero as they drift, so their variance stays bounded. Any further one is the offset, which walks.
 
+use serde::{Deserialize, Serialize};
+
 use super::covariance::{Covariance, Form, Jump, Prior, Step};
-use crate::checkpoint::saved;
-use crate::error::{Result, ensure};
+use super::hypotheses::Stretches;
+use super::tuning::BANK;
+use crate::error::all_within;
 use crate::math::lanes::*;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Filters {
     pub weight: Lanes,
     /// The fraction of theta's variance that is renewed each round.
     pub drift: Lanes,
     /// The variance of the offset's step, over that of the noise.
     pub wander: Lanes,
-    /// The round at which its stretch began.
-    pub born: Lanes,
-    /// The same, among the rounds of actions, some of whose losses come late or never.
+    pub stretches: Stretches,
+    /// When its own began, among the rounds of actions, some of whose losses come late or never.
     pub since: Lanes,
-    /// How many stretches came before, and their total length. Both fade.
-    pub stretches: Lanes,
-    pub elapsed: Lanes,
     pub mean: Vec<Lanes>,
     pub covariance: Covariance,
 }
@@ -35,62 +34,19 @@ impl Filters {
             weight: zero,
             drift: zero,
             wander: zero,
-            born: zero,
             since: zero,
-            stretches: zero,
-            elapsed: zero,
+            stretches: Stretches::new(BANK.first_stretch, 0.0),
             mean,
             covariance,
         }
     }
 
-    pub fn save(&self, change: saved::Change, lane: usize) -> saved::Filter {
-        saved::Filter {
-            change,
-            weight: self.weight[lane],
-            drift: self.drift[lane],
-            wander: self.wander[lane],
-            born: self.born[lane],
-            since: self.since[lane],
-            stretches: self.stretches[lane],
-            elapsed: self.elapsed[lane],
-            mean: self.mean.iter().map(|lanes| lanes[lane]).collect(),
-            covariance: self.covariance.entries.iter().map(|lanes| lanes[lane]).collect(),
-        }
-    }
-
-    pub fn restore(
-        saved: &[saved::Filter; LANES],
-        usual: Option<&[f64]>,
-        dim: usize,
-        has_offset: bool,
-    ) -> Result<Self> {
-        let size = dim + usize::from(has_offset);
-        for one in saved {
-            let all =
-                |numbers: &[f64], low, high| numbers.iter().all(|one| (low..=high).contains(one));
-            ensure!(
-                one.mean.len() == size
-                    && all(&[one.weight, one.drift, one.wander], 0.0, 1.001)
-                    && all(&[one.born, one.since], 0.0, 1e20)
-                    && all(&[one.stretches, one.elapsed], 1e-3, 1e20)
-                    && all(&one.mean, f64::MIN, f64::MAX),
-                "a filter is out of range"
-            );
-        }
-        let gather = |pick: &dyn Fn(&saved::Filter) -> f64| Lanes(saved.each_ref().map(pick));
-        let entries = saved.each_ref().map(|one| &one.covariance[..]);
-        Ok(Self {
-            weight: gather(&|one| one.weight),
-            drift: gather(&|one| one.drift),
-            wander: gather(&|one| one.wander),
-            born: gather(&|one| one.born),
-            since: gather(&|one| one.since),
-            stretches: gather(&|one| one.stretches),
-            elapsed: gather(&|one| one.elapsed),
-            mean: (0..size).map(|row| gather(&|one| one.mean[row])).collect(),
-            covariance: Covariance::restore(entries, usual, dim, has_offset)?,
-        })
+    pub fn fits(&self, dim: usize, has_offset: bool) -> bool {
+        self.mean.len() == dim + usize::from(has_offset)
+            && all_within(flat(&[self.weight, self.drift, self.wander]), 0.0..=1.001)
+            && all_within(flat(&self.mean), f64::MIN..=f64::MAX)
+            && self.stretches.fit()
+            && self.covariance.fits(dim, has_offset)
     }
 
     /// Gives a coordinate a new prior variance. What has been learned about it is kept, unless the
@@ -124,21 +80,6 @@ impl Filters {
         kept.mean.pop();
         kept.covariance.drop_offset();
         kept
-    }
-
-    #[inline(always)]
-    pub fn set_history<S: Simd>(
-        &mut self,
-        simd: S,
-        lane: usize,
-        (born, since): (f64, f64),
-        stretches: f64,
-        elapsed: f64,
-    ) {
-        self.born.set(simd, lane, born);
-        self.since.set(simd, lane, since);
-        self.stretches.set(simd, lane, stretches);
-        self.elapsed.set(simd, lane, elapsed);
     }
 
     /// The mean and variance of `<theta, x>`. `cross` is left as [`Self::learn`] needs it.

@@ -5,15 +5,24 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::NARROW;
-use crate::checkpoint::saved::Change;
 use crate::math::lanes::*;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    Restart,
+    Jump,
+    Drift,
+    Wander,
+}
 
 pub const MOST_GROUPS: usize = 4;
 const CHANGES: [Change; 4] = [Change::Restart, Change::Jump, Change::Drift, Change::Wander];
 
 /// How many filters there are of each of [`CHANGES`].
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Layout([usize; 4]);
 
 /// The filters of one kind.
@@ -32,31 +41,12 @@ impl Kind {
 
 impl Layout {
     pub fn new(dim: usize, has_offset: bool) -> Self {
-        Self::of(dim <= NARROW, has_offset)
-    }
-
-    fn of(is_full: bool, has_offset: bool) -> Self {
-        Self(match (is_full, has_offset) {
+        Self(match (dim <= NARROW, has_offset) {
             (true, false) => [8, 8, 8, 0],
             (true, true) => [8, 8, 8, 8],
             (false, false) => [4, 0, 4, 0],
             (false, true) => [4, 0, 2, 2],
         })
-    }
-
-    /// The one that has these filters, if any does.
-    pub fn find(changes: &[Change]) -> Option<Self> {
-        let has_offset = changes.contains(&Change::Wander);
-        let both = [true, false].map(|is_full| Self::of(is_full, has_offset));
-        both.into_iter().find(|layout| layout.changes().eq(changes.iter().copied()))
-    }
-
-    /// What each filter stands for, in order.
-    pub fn changes(self) -> impl Iterator<Item = Change> {
-        CHANGES
-            .into_iter()
-            .zip(self.0)
-            .flat_map(|(change, count)| std::iter::repeat_n(change, count))
     }
 
     #[inline(always)]
@@ -67,10 +57,6 @@ impl Layout {
     #[inline(always)]
     pub fn has_offset(self) -> bool {
         self.0[3] > 0
-    }
-
-    pub fn without_offset(self) -> Self {
-        Self::of(self.is_full(), false)
     }
 
     pub fn groups(self) -> usize {

@@ -10,13 +10,16 @@
 mod offset;
 mod units;
 
+use serde::{Deserialize, Serialize};
+
 use super::bank::FilterBank;
 use super::history::{CAPACITY, History, Observation, Prediction, Source, capacity};
 use super::tails::Tails;
-use super::{Form, NARROW, Tuning, WIDEST_DENSE};
-use crate::checkpoint::saved;
-use crate::error::{MOST_ROUNDS, Result, ensure};
+use super::{Form, NARROW, WIDEST_DENSE};
+use crate::error::{MOST_ROUNDS, Result, all_within, ensure};
+use crate::filter::tuning::BANK;
 use crate::math::lanes::*;
+use crate::saved;
 use offset::TRIAL_WAITS;
 use units::Units;
 
@@ -30,7 +33,7 @@ const FAR_OFF: (f64, f64) = (10.0, 1e3);
 /// The rounds that a switch needs to show itself, after a large residual.
 const SWITCH_SHOWS: u64 = 12;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Model {
     bank: FilterBank,
     /// Whether there is an offset, if the user has said.
@@ -44,8 +47,6 @@ pub struct Model {
     first_square: f64,
     /// Whether the units have changed under it.
     is_stale: bool,
-    /// Whether the features make an offset needless.
-    spans_a_constant: bool,
     /// Whether the losses have settled if there is one, at least once.
     has_tried_offset: bool,
     /// Whether the actions have been too alike to tell an offset from theta.
@@ -55,12 +56,12 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(tuning: Tuning, centres: Vec<f64>, shape: Vec<f64>, offset: Option<bool>) -> Self {
+    pub fn new(centres: Vec<f64>, shape: Vec<f64>, offset: Option<bool>) -> Self {
         let has_offset = offset.unwrap_or(centres.iter().any(|&centre| centre != 0.0));
         let (units, (history, tails)) = (Units::new(centres, shape), Default::default());
         let form = if units.shape.len() <= NARROW { Form::Dense } else { Form::Diagonal };
         Self {
-            bank: units.new_bank(tuning, form, has_offset),
+            bank: units.new_bank(form, has_offset),
             offset,
             units,
             history,
@@ -69,7 +70,6 @@ impl Model {
             changes: 0,
             first_square: 0.0,
             is_stale: false,
-            spans_a_constant: false,
             has_tried_offset: false,
             wants_opposite: false,
             last_trial: 0,
@@ -134,12 +134,18 @@ impl Model {
     pub fn learn(&mut self, one: Observation) -> f64 {
         let one = Observation { loss: one.loss.clamp(-1e100, 1e100), ..one };
         self.review_form(one.source);
-        let limit = self.tails.limit(self.bank.tuning());
+        let limit = self.tails.limit();
         let (prediction, is_shock) = self.units.feed(&mut self.bank, one, limit);
         let is_change = self.history.last(1).all(|(last, _)| last.loss != one.loss);
+        let follows_one = self.history.last(1).any(|(_, last)| {
+            self.bank.is_outlier(last) && last.residual * prediction.residual > 0.0
+        });
         self.history.push(one, prediction);
         self.learned += 1;
-        if self.bank.is_outlier(prediction) {
+        if self.bank.is_outlier(prediction) && follows_one && !self.tails.is_lopsided() {
+            // A run on one side is the level, and no sign of what the noise is like.
+            self.tails.dismiss_latest(self.learned - 1);
+        } else if self.bank.is_outlier(prediction) {
             let mut belief = self.bank.last_mean();
             if self.bank.has_offset() {
                 belief[one.action.len()] =
@@ -149,7 +155,7 @@ impl Model {
         }
         if is_shock {
             let before = self.typical_loss(false, CAPACITY).1;
-            self.history.keep_last(self.bank.tuning().loud_streak as usize);
+            self.history.keep_last(BANK.loud_streak as usize);
             // A new baseline that leaves the losses no larger is found by the usual trials.
             if self.typical_loss(false, CAPACITY).1 > 2.0 * before {
                 (self.last_trial, self.trial_wait) = (self.learned, TRIAL_WAITS[0]);
@@ -169,6 +175,9 @@ impl Model {
         }
         if self.is_stale {
             self.adopt(self.rebuilt(self.bank.has_offset(), CAPACITY));
+        }
+        if one.source == Source::List && self.learned.is_power_of_two() {
+            self.try_wider_prior();
         }
         self.review_offset();
         prediction.residual / (prediction.variance.sqrt() + f64::MIN_POSITIVE)
@@ -203,18 +212,44 @@ impl Model {
         self.is_stale |= is_small || FAR_OFF.1 * square < self.first_square;
     }
 
+    /// The first scale takes the losses' spread for that of a usual row's loss. Rows that have much
+    /// in common spread far less, and too narrow a prior takes signal for noise for a long time. So
+    /// while it has every round, a bank with a wider one takes over if it would have predicted better.
+    #[cold]
+    fn try_wider_prior(&mut self) {
+        if self.learned != self.history.len() as u64 || self.learned < FIRST_ROUNDS / 2 {
+            return;
+        }
+        let wider = BANK.wider_prior * self.bank.scales.loss_variance();
+        let (bank, predictions) = self.rebuilt_with(wider, self.bank.has_offset(), CAPACITY);
+        if self.gain_of(&predictions, predictions.len() / 2) > BANK.wider_evidence {
+            self.adopt((bank, predictions));
+        }
+    }
+
+    /// By how much those predictions of the latest losses beat the bank's own, but for the `first`.
+    /// It is a Gaussian log-density that leaves out outliers. Heavy tails would favour the median.
+    fn gain_of(&self, predictions: &[Prediction], first: usize) -> f64 {
+        let gain = |((_, own), other): ((Observation, Prediction), &Prediction)| {
+            let variance = own.variance.sqrt() * other.variance.sqrt();
+            let most = self.tails.limit().max(BANK.outlying * variance);
+            let [own, other] = [own.residual, other.residual].map(|one| (one * one).min(most));
+            if variance > 0.0 { (own - other) / (2.0 * variance) } else { 0.0 }
+        };
+        self.history.last(predictions.len()).zip(predictions).skip(first).map(gain).sum()
+    }
+
     #[cold]
     fn judge_suspect(&mut self) {
-        let tuning = *self.bank.tuning();
         let since = self.history.last(SWITCH_SHOWS as usize).map(|(one, _)| (one.action, one.loss));
         if !self.tails.has_passed(since) {
             return self.tails.dismiss();
         }
         let was_lopsided = self.tails.is_lopsided();
-        self.tails.confirm(&tuning);
+        self.tails.confirm();
         let (had_offset, has_offset) = (self.bank.has_offset(), self.expects_offset());
         let is_wrong = match self.tails.skew() {
-            Some(skew) => skew.variance > tuning.tail_refit * self.bank.noise(),
+            Some(skew) => skew.variance > BANK.tail_refit * self.bank.noise(),
             None => {
                 was_lopsided
                     && (had_offset != has_offset || self.bank.noise() > self.bank.usual_square())
@@ -257,9 +292,9 @@ impl Model {
         has_offset: bool,
         count: usize,
     ) -> (FilterBank, Vec<Prediction>) {
-        let (tuning, mut units) = (self.bank.tuning(), self.units.clone());
+        let mut units = self.units.clone();
         let rounds = self.history.last(count).map(|(one, _)| one);
-        let mut bank = units.new_bank(*tuning, self.bank.form(), has_offset);
+        let mut bank = units.new_bank(self.bank.form(), has_offset);
         let (origin, square) = self.typical_loss(has_offset, count);
         for one in rounds.clone().filter(|&one| !self.units.is_absurd(one)) {
             vectorized!(simd => bank.note_features(simd, units.row(one.action, has_offset)));
@@ -268,7 +303,7 @@ impl Model {
         if self.bank.has_rare_events() && square > 0.0 {
             bank.expect_rare_events();
         }
-        let limit = self.tails.limit(tuning);
+        let limit = self.tails.limit();
         let predictions = rounds.map(|one| units.feed(&mut bank, one, limit).0).collect();
         (bank, predictions)
     }
@@ -279,77 +314,72 @@ impl Model {
         self.history.revise(&predictions);
     }
 
-    pub fn save(&self) -> saved::Model {
-        let Self {
-            learned,
-            changes,
-            first_square,
-            is_stale,
-            spans_a_constant,
-            has_tried_offset,
-            wants_opposite,
-            last_trial,
-            trial_wait,
-            ..
-        } = *self;
-        saved::Model {
-            bank: self.bank.save(),
+    pub fn summary(&self) -> saved::LinearModel {
+        let recent =
+            self.history.last(CAPACITY).map(|(one, _)| (one.action.to_vec(), one.loss, one.source));
+        saved::LinearModel {
+            learned: self.learned,
             centres: self.units.centres.clone(),
-            shape: self.units.shape.clone(),
-            history: self.history.save(),
-            tails: self.tails.save(),
-            learned,
-            changes,
-            first_square,
-            is_stale,
-            spans_a_constant,
-            has_tried_offset,
-            wants_opposite,
-            last_trial,
-            trial_wait,
+            squares: self.units.shape.iter().map(|shape| 1.0 / shape).collect(),
+            belief: self.bank.summary(),
+            large: self.tails.summary(1.0),
+            recent: recent.collect(),
         }
     }
 
-    pub fn restore(saved: saved::Model, dim: usize, offset: Option<bool>) -> Result<Self> {
-        let saved::Model {
-            centres,
-            shape,
-            learned,
-            changes,
-            first_square,
-            is_stale,
-            spans_a_constant,
-            has_tried_offset,
-            wants_opposite,
-            last_trial,
-            trial_wait,
-            ..
-        } = saved;
-        let bank = FilterBank::restore(saved.bank, dim)?;
+    /// It is yet to be checked.
+    pub fn from_summary(
+        summary: saved::LinearModel,
+        dim: usize,
+        offset: Option<bool>,
+    ) -> Result<Self> {
+        let saved::LinearModel { learned, centres, squares, belief, large, recent } = summary;
+        let are_whole = recent.iter().all(|(action, ..)| action.len() == dim);
         ensure!(
-            (centres.len(), shape.len()) == (dim, dim)
-                && centres.iter().all(|centre| centre.abs() <= 1e20)
-                && shape.iter().all(|shape| (1e-50..1e50).contains(shape))
-                && offset.is_none_or(|offset| offset == bank.has_offset())
-                && (last_trial..=MOST_ROUNDS).contains(&learned)
-                && (TRIAL_WAITS[0]..=TRIAL_WAITS[2]).contains(&trial_wait),
+            (centres.len(), squares.len()) == (dim, dim) && are_whole,
+            "a vector has the wrong length"
+        );
+        let mut model =
+            Self::new(centres, squares.iter().map(|square| 1.0 / square).collect(), offset);
+        (model.learned, model.last_trial) = (learned, learned);
+        model.tails = Tails::from_summary(large, 1.0, dim);
+        for (action, loss, source) in recent {
+            model.history.push(
+                Observation { action: &action, loss, round: 0.0, source },
+                Prediction::default(),
+            );
+        }
+        match belief {
+            Some(belief) => {
+                let shape = model.units.shapes_for(belief.coefficients.mean.len() > dim);
+                model.bank = FilterBank::from_summary(belief, shape, learned)?;
+                (model.changes, model.trial_wait) =
+                    (FIRST_CHANGES, learned.clamp(TRIAL_WAITS[0], TRIAL_WAITS[2]));
+            }
+            None => model.is_stale = learned > 0,
+        }
+        Ok(model)
+    }
+
+    /// Refuses what could make it panic or give NaN, and makes the room that it needs.
+    pub fn resume(&mut self) -> Result<()> {
+        let (Units { centres, shape, .. }, dim) = (self.units.clone(), self.dim());
+        self.bank.resume(dim)?;
+        ensure!(
+            centres.len() == dim
+                && all_within(&centres, -1e20..=1e20)
+                && all_within(&shape, 1e-50..=1e50)
+                && self.offset.is_none_or(|offset| offset == self.bank.has_offset())
+                && (self.last_trial..=MOST_ROUNDS).contains(&self.learned)
+                && (TRIAL_WAITS[0]..=TRIAL_WAITS[2]).contains(&self.trial_wait)
+                && self.history.fits(dim),
             "the model is out of range"
         );
-        Ok(Self {
-            bank,
-            offset,
-            units: Units::new(centres, shape),
-            history: History::restore(saved.history, dim)?,
-            tails: Tails::restore(saved.tails, dim, learned)?,
-            learned,
-            changes,
-            first_square,
-            is_stale,
-            spans_a_constant,
-            has_tried_offset,
-            wants_opposite,
-            last_trial,
-            trial_wait,
-        })
+        self.units = Units::new(centres, shape);
+        self.tails.check(dim, self.learned)
+    }
+
+    pub fn dim(&self) -> usize {
+        self.units.shape.len()
     }
 }

@@ -4,9 +4,9 @@
 //! the overall one. An action's noise is the average over its features. A feature that is not
 //! played keeps its own, so a calm on one option does not make another look safe.
 
-use crate::checkpoint::saved;
-use crate::error::Result;
-use crate::learner::restore_vector;
+use serde::{Deserialize, Serialize};
+
+use crate::error::all_within;
 use crate::math::lanes::*;
 
 /// The overall noise counts this many times as much against a feature that seems quieter, since
@@ -15,7 +15,7 @@ const QUIET_PRIOR: f64 = 5.0;
 /// The rounds in a recent mean, and how far above it a mean may stay.
 const RECENT: (f64, f64) = (20.0, 10.0);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FeatureNoise {
     variances: Vec<Lanes>,
     /// The same over far fewer rounds, to show a fall at once.
@@ -28,23 +28,10 @@ impl FeatureNoise {
         Self { variances: zeros(dim), recent: zeros(dim), counts: zeros(dim) }
     }
 
-    pub fn save(&self, dim: usize) -> saved::FeatureNoise {
-        saved::FeatureNoise {
-            variances: unpadded(&self.variances, dim),
-            recent: unpadded(&self.recent, dim),
-            counts: unpadded(&self.counts, dim),
-        }
-    }
-
-    pub fn restore(saved: &saved::FeatureNoise, dim: usize) -> Result<Self> {
-        let restore = |numbers: &[f64]| {
-            restore_vector(&numbers.iter().map(|one| one.abs()).collect::<Vec<_>>(), dim, 1e250)
-        };
-        Ok(Self {
-            variances: restore(&saved.variances)?,
-            recent: restore(&saved.recent)?,
-            counts: restore(&saved.counts)?,
-        })
+    pub fn fits(&self, dim: usize) -> bool {
+        let fits =
+            |all: &&Vec<Lanes>| all.len() == width(dim) && all_within(flat(all), -1e250..=1e250);
+        [&self.variances, &self.recent, &self.counts].iter().all(fits)
     }
 
     pub fn forget(&mut self) {

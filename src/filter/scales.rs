@@ -3,17 +3,19 @@
 //! All the filters share these. With a noise level each, they would compete on it, and on losses
 //! that are mostly zero the one that expects nothing at all would win.
 
-use super::Tuning;
+use serde::{Deserialize, Serialize};
+
 use super::covariance::Prior;
 use super::tails::Skew;
-use crate::checkpoint::saved;
-use crate::error::{Result, ensure};
+use super::tuning::BANK;
+use crate::error::all_within;
 use crate::math::{larger, smaller};
+use crate::saved;
 
 /// No variance is smaller, so that all can be divided by.
 const LEAST_VARIANCE: f64 = 1e-220;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Scales {
     /// The variance of a fresh theta along one unit of the prior's shape.
     pub signal: f64,
@@ -72,102 +74,33 @@ impl Scales {
         self.change > 0.0
     }
 
-    pub fn save(&self) -> saved::Scales {
-        let Self {
+    /// The usual change between losses, and the share of them with none.
+    pub fn changes(&self) -> (f64, f64) {
+        (self.change, self.ties)
+    }
+
+    pub fn from_summary(belief: &saved::LinearBelief, learned: f64) -> Self {
+        let &saved::LinearBelief { signal, noise, change, ties, .. } = belief;
+        Self {
             signal,
             noise,
-            recent,
+            recent: noise,
             change,
-            last_loss,
             ties,
-            feature_square,
-            count,
-            trend,
-            streak,
-            mildest,
-            feature_count,
-            gap,
-            wait,
-            quiet,
-        } = *self;
-        saved::Scales {
-            signal,
-            noise,
-            recent: Some(recent),
-            change,
-            last_loss,
-            ties,
-            feature_square,
-            count,
-            trend,
-            streak,
-            mildest,
-            feature_count,
-            gap,
-            wait,
-            quiet,
+            count: learned.max(1.0),
+            ..Self::default()
         }
     }
 
-    pub fn restore(saved: &saved::Scales) -> Result<Self> {
-        let saved::Scales {
-            signal,
-            noise,
-            recent,
-            change,
-            last_loss,
-            ties,
-            feature_square,
-            count,
-            trend,
-            streak,
-            mildest,
-            feature_count,
-            gap,
-            wait,
-            quiet,
-        } = *saved;
-        let recent = recent.unwrap_or(noise);
-        let positive = [signal, noise, feature_square, gap, 1.0 + count, 1.0 + feature_count]
-            .iter()
-            .all(|&variance| variance > 0.0);
-        let finite = [
-            signal,
-            noise,
-            recent,
-            change,
-            last_loss,
-            ties,
-            feature_square,
-            count,
-            trend,
-            streak,
-            mildest,
-            feature_count,
-            gap,
-            wait,
-            quiet,
-        ]
-        .iter()
-        .all(|one| one.is_finite());
-        ensure!(positive && finite, "the scales are out of range");
-        Ok(Self {
-            signal,
-            noise,
-            recent,
-            change,
-            last_loss,
-            ties,
-            feature_square,
-            count,
-            trend,
-            streak,
-            mildest,
-            feature_count,
-            gap,
-            wait,
-            quiet,
-        })
+    pub fn fit(&self) -> bool {
+        let Self { signal, noise, feature_square, gap, count, feature_count, change, ties, .. } =
+            *self;
+        all_within(&[signal, noise, feature_square, gap], f64::MIN_POSITIVE..=f64::MAX)
+            && all_within(&[count, feature_count, change, ties, self.wait], 0.0..=f64::MAX)
+            && all_within(
+                &[self.recent, self.last_loss, self.trend, self.mildest],
+                f64::MIN..=f64::MAX,
+            )
     }
 
     #[inline(always)]
@@ -187,8 +120,8 @@ impl Scales {
     }
 
     #[inline(always)]
-    pub fn note_features(&mut self, tuning: &Tuning, square: f64) {
-        self.feature_count = smaller(self.feature_count + 1.0, tuning.signal_memory);
+    pub fn note_features(&mut self, square: f64) {
+        self.feature_count = smaller(self.feature_count + 1.0, BANK.signal_memory);
         self.feature_square += (larger(square, 1e-2) - self.feature_square) / self.feature_count;
     }
 
@@ -206,54 +139,47 @@ impl Scales {
     }
 
     /// After a reset, for tails that are already known.
-    pub fn add_skew(&mut self, tuning: &Tuning, Skew { variance, gap }: Skew) {
+    pub fn add_skew(&mut self, Skew { variance, gap }: Skew) {
         self.noise = larger(self.noise, variance);
         self.signal = larger(self.signal, self.noise / self.feature_square);
-        self.gap = smaller(gap, tuning.longest_gap);
+        self.gap = smaller(gap, BANK.longest_gap);
         // Only what is known of the tails is held so firmly, not a first guess that is larger.
-        self.count = larger(tuning.prior_events * self.gap * (variance / self.noise), 1.0);
+        self.count = larger(BANK.prior_events * self.gap * (variance / self.noise), 1.0);
     }
 
     /// A residual beyond this is an outlier, if it is also many deviations out. Rare events among
     /// tied losses, such as clicks, stay inside.
     #[inline(always)]
-    pub fn usual_square(&self, tuning: &Tuning) -> f64 {
-        tuning.usual_change * self.change * self.change
+    pub fn usual_square(&self) -> f64 {
+        BANK.usual_change * self.change * self.change
     }
 
     /// Whether the noise is that of rare events: among tied losses, or in lopsided tails.
     #[inline(always)]
-    pub fn are_skewed(&self, tuning: &Tuning, tail_limit: f64) -> bool {
-        self.ties > tuning.many_ties || tail_limit > 0.0
+    pub fn are_skewed(&self, tail_limit: f64) -> bool {
+        self.ties > BANK.many_ties || tail_limit > 0.0
     }
 
     /// The rounds over which noise is averaged, and those that the overall noise counts for in a
     /// feature's own. With rare events, both must hold enough of them.
     #[inline(always)]
-    pub fn memories(&self, tuning: &Tuning, is_skewed: bool) -> (f64, f64) {
+    pub fn memories(&self, is_skewed: bool) -> (f64, f64) {
         let gap =
-            if is_skewed { smaller(self.gap + 0.1 * self.wait, tuning.longest_gap) } else { 0.0 };
+            if is_skewed { smaller(self.gap + 0.1 * self.wait, BANK.longest_gap) } else { 0.0 };
         (
-            larger(tuning.noise_memory, tuning.noise_events * gap),
-            larger(tuning.prior_rounds, tuning.prior_events * gap),
+            larger(BANK.noise_memory, BANK.noise_events * gap),
+            larger(BANK.prior_rounds, BANK.prior_events * gap),
         )
     }
 
-    pub fn have_fallen(&self, tuning: &Tuning) -> bool {
-        self.quiet > larger(tuning.noise_memory, tuning.noise_events * self.gap)
+    pub fn have_fallen(&self) -> bool {
+        self.quiet > larger(BANK.noise_memory, BANK.noise_events * self.gap)
     }
 
     /// `square` and `expected` are the mixture's squared residual and its predicted value.
     /// Returns whether the losses have grown out of all proportion.
     #[inline(always)]
-    pub fn watch(
-        &mut self,
-        tuning: &Tuning,
-        loss: f64,
-        square: f64,
-        expected: f64,
-        is_lopsided: bool,
-    ) -> bool {
+    pub fn watch(&mut self, loss: f64, square: f64, expected: f64, is_lopsided: bool) -> bool {
         let change = (loss - self.last_loss).abs();
         self.last_loss = loss;
         self.ties += (f64::from(u8::from(change == 0.0)) - self.ties) * 0.05;
@@ -269,12 +195,12 @@ impl Scales {
         (self.quiet, self.wait) = (if is_quiet { self.quiet + 1.0 } else { 0.0 }, self.wait + 1.0);
         if square > 3.0 * expected {
             (self.gap, self.wait) =
-                (self.gap + 0.1 * (smaller(self.wait, tuning.longest_gap) - self.gap), 0.0);
+                (self.gap + 0.1 * (smaller(self.wait, BANK.longest_gap) - self.gap), 0.0);
         }
-        let loud = square > tuning.loud * expected;
+        let loud = square > BANK.loud * expected;
         self.mildest = if self.streak > 0.0 { smaller(self.mildest, square) } else { square };
         self.streak = if loud { self.streak + 1.0 } else { 0.0 };
-        let grown = self.streak >= tuning.loud_streak;
+        let grown = self.streak >= BANK.loud_streak;
         if grown {
             self.reset(self.mildest);
         }
@@ -283,28 +209,20 @@ impl Scales {
 
     /// `square` is this round's estimate of the noise, and `signal` the filters' own.
     #[inline(always)]
-    pub fn learn(
-        &mut self,
-        tuning: &Tuning,
-        square: f64,
-        signal: f64,
-        memory: f64,
-        ceiling: f64,
-        is_skewed: bool,
-    ) {
+    pub fn learn(&mut self, square: f64, signal: f64, memory: f64, ceiling: f64, is_skewed: bool) {
         self.count = smaller(self.count + 1.0, memory);
-        let rate = 1.0 / smaller(self.count, tuning.recent_noise);
+        let rate = 1.0 / smaller(self.count, BANK.recent_noise);
         self.recent += (square - self.recent) * rate;
-        if !is_skewed && self.noise > tuning.noise_fall * self.recent {
-            self.count = smaller(self.count, tuning.recent_noise);
+        if !is_skewed && self.noise > BANK.noise_fall * self.recent {
+            self.count = smaller(self.count, BANK.recent_noise);
         }
         self.noise += (square - self.noise) * (1.0 / self.count);
-        self.signal += (signal - self.signal) * (1.0 / smaller(self.count, tuning.signal_memory));
+        self.signal += (signal - self.signal) * (1.0 / smaller(self.count, BANK.signal_memory));
         // An average is slow to fall by orders of magnitude, so both have a ceiling that is not.
         (self.noise, self.signal) =
             (smaller(self.noise, ceiling), smaller(self.signal, 10.0 * signal));
         self.signal = larger(
-            larger(self.signal, tuning.least_signal * self.noise / self.feature_square),
+            larger(self.signal, BANK.least_signal * self.noise / self.feature_square),
             LEAST_VARIANCE,
         );
         // Without this floor, covariances would shrink into their own rounding errors.

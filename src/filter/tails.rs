@@ -15,16 +15,19 @@
 
 use std::collections::VecDeque;
 
-use super::Tuning;
-use crate::checkpoint::saved;
-use crate::error::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::outliers::Peaks;
+use super::tuning::BANK;
+use crate::error::{Result, all_within, ensure};
+use crate::saved;
 
 /// The residuals that are kept whole, since the size at which they are cut may yet change.
 const RECENT: usize = 32;
 /// What the older ones still count for after one more.
 const FADE: f64 = 0.998;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Event {
     /// The rounds learned from by then.
     time: u64,
@@ -32,7 +35,7 @@ struct Event {
     action: Vec<f64>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tails {
     /// Those that may yet turn out to be the start of a switch, each with the loss vector and the
     /// baseline that were believed in before it.
@@ -41,8 +44,7 @@ pub struct Tails {
     /// The two sums over older events, for each feature and then for x = 1.
     sums: Vec<(f64, f64)>,
     older: f64,
-    /// The largest sizes so far, from the top.
-    peaks: [f64; 3],
+    peaks: Peaks,
     is_lopsided: bool,
 }
 
@@ -84,8 +86,12 @@ impl Tails {
 
     /// Squared residuals up to this count in full.
     #[inline(always)]
-    pub fn limit(&self, tuning: &Tuning) -> f64 {
-        if self.is_lopsided { tuning.tail_margin * self.peaks[2] * self.peaks[2] } else { 0.0 }
+    pub fn limit(&self) -> f64 {
+        if self.is_lopsided {
+            BANK.tail_margin * self.peaks.third() * self.peaks.third()
+        } else {
+            0.0
+        }
     }
 
     pub fn skew(&self) -> Option<Skew> {
@@ -94,7 +100,7 @@ impl Tails {
         let count = self.recent.len() as f64;
         let gap = ((last.time - first.time) as f64 / (count - 1.0).max(1.0)).max(1.0);
         let squares =
-            self.recent.iter().map(|event| event.residual.abs().min(self.peaks[2]).powi(2));
+            self.recent.iter().map(|event| event.residual.abs().min(self.peaks.third()).powi(2));
         Some(Skew { variance: squares.sum::<f64>() / (count * gap), gap })
     }
 
@@ -129,55 +135,62 @@ impl Tails {
         self.suspected.pop_front();
     }
 
-    /// It was not.
-    pub fn confirm(&mut self, tuning: &Tuning) {
+    /// The suspect of that time, if there is one, was the start of a leap.
+    pub fn dismiss_latest(&mut self, time: u64) {
+        self.suspected.retain(|(event, _)| event.time != time);
+    }
+
+    /// The oldest suspect was noise.
+    pub fn confirm(&mut self) {
         let Some((event, _)) = self.suspected.pop_front() else { return };
         let dim = event.action.len();
-        self.peaks[2] = self.peaks[2].max(event.residual.abs());
-        self.peaks.sort_by(|a, b| b.total_cmp(a));
+        self.peaks.note(event.residual);
         self.sums.resize(dim + 1, (0.0, 0.0));
         self.recent.push_back(event);
         if self.recent.len() > RECENT
             && let Some(oldest) = self.recent.pop_front()
         {
             self.sums.iter_mut().for_each(|sums| *sums = (sums.0 * FADE, sums.1 * (FADE * FADE)));
-            add(&mut self.sums, &oldest, self.peaks[2]);
+            add(&mut self.sums, &oldest, self.peaks.third());
             self.older = self.older * FADE + 1.0;
         }
         let mut sums = self.sums.clone();
-        self.recent.iter().for_each(|event| add(&mut sums, event, self.peaks[2]));
+        self.recent.iter().for_each(|event| add(&mut sums, event, self.peaks.third()));
         let ratio =
             |&(sum, squares): &(f64, f64)| (sum / (squares.sqrt() + f64::MIN_POSITIVE)).powi(2);
         // The test is made again and again, and on many features, so the bar rises with both.
         let by_feature =
             sums[..dim].iter().map(ratio).fold(0.0, f64::max) - 2.0 * libm::log(1.0 + dim as f64);
-        let bar = tuning.lopsided
-            + tuning.lopsided_growth * libm::log(self.older + self.recent.len() as f64);
+        let bar =
+            BANK.lopsided + BANK.lopsided_growth * libm::log(self.older + self.recent.len() as f64);
         self.is_lopsided =
             by_feature.max(ratio(&sums[dim])) > if self.is_lopsided { bar / 2.0 } else { bar };
     }
 
-    pub fn save(&self) -> saved::Tails {
-        let save = |one: &Event| (one.time, one.residual, one.action.clone());
-        let suspected =
-            self.suspected.iter().map(|(one, belief)| (save(one), belief.clone())).collect();
-        let (recent, sums) = (self.recent.iter().map(save).collect(), self.sums.clone());
-        let Self { older, peaks, is_lopsided, .. } = *self;
-        saved::Tails { suspected, recent, sums, older, peaks, is_lopsided }
+    /// With its residuals multiplied by `unit`.
+    pub fn summary(&self, unit: f64) -> saved::LargeResiduals {
+        let recent =
+            self.recent.iter().map(|one| (one.time, unit * one.residual, one.action.clone()));
+        saved::LargeResiduals { recent: recent.collect(), count_in_full: self.is_lopsided }
     }
 
-    pub fn restore(saved: saved::Tails, dim: usize, now: u64) -> Result<Self> {
-        let saved::Tails { suspected, recent, sums, older, peaks, is_lopsided } = saved;
-        let all = || recent.iter().chain(suspected.iter().map(|(event, _)| event));
+    pub fn from_summary(summary: saved::LargeResiduals, unit: f64, dim: usize) -> Self {
+        let mut tails = Self::default();
+        for (time, residual, action) in summary.recent.iter().filter(|one| one.2.len() == dim) {
+            tails.suspect(*time, residual / unit, action, Vec::new());
+            tails.confirm();
+        }
+        Self { is_lopsided: summary.count_in_full, ..tails }
+    }
+
+    pub fn check(&self, dim: usize, now: u64) -> Result<()> {
+        let all = || self.recent.iter().chain(self.suspected.iter().map(|(event, _)| event));
         ensure!(
-            all().all(|(time, _, action)| *time <= now && action.len() == dim)
-                && all().is_sorted_by_key(|(time, ..)| time)
-                && peaks.iter().all(|peak| (0.0..1e120).contains(peak)),
+            all().all(|event| event.time <= now && event.action.len() == dim)
+                && all().is_sorted_by_key(|event| event.time)
+                && all_within(&self.peaks.0, 0.0..=1e120),
             "the tails are out of range"
         );
-        let restore = |(time, residual, action)| Event { time, residual, action };
-        let suspected = suspected.into_iter().map(|(one, belief)| (restore(one), belief)).collect();
-        let recent = recent.into_iter().map(restore).collect();
-        Ok(Self { suspected, recent, sums, older, peaks, is_lopsided })
+        Ok(())
     }
 }

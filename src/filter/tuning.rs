@@ -1,36 +1,13 @@
 //! The filter bank's constants. None has units, so the bank needs no loss scale.
 //!
-//! `benches/tracker_tuning.py` searches for better ones on generated problems.
+//! `benches/tuning.py` searches for better ones.
 
-use serde::{Deserialize, Serialize};
-
-/// A struct of floats, each written once with its meaning and its value.
-macro_rules! constants {
-    ($(#[$about:meta])* $name:ident { $($(#[$meaning:meta])+ $field:ident: $value:expr,)+ }) => {
-        $(#[$about])*
-        #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-        #[serde(default, deny_unknown_fields)]
-        pub struct $name {
-            $($(#[$meaning])+ pub $field: f64,)+
-        }
-
-        impl Default for $name {
-            fn default() -> Self {
-                Self { $($field: $value,)+ }
-            }
-        }
-    };
-}
-pub(crate) use constants;
+use crate::constants::constants;
 
 constants! {
-    Tuning {
+    BANK: Tuning {
         /// The length of a stretch between switches that is expected before any has been seen.
         first_stretch: 1000.0,
-        /// However long a calm has lasted, the next stretch is not expected to outlast this.
-        longest_stretch: 30_000.0,
-        /// What an earlier stretch still counts for after one more.
-        stretch_fade: 0.85,
         /// The share of a switch's probability that goes to a restart.
         restart_share: 0.5,
         /// The share that goes to a partial jump or a reversal.
@@ -39,6 +16,12 @@ constants! {
         drift_share: 0.6,
         /// The share that goes to a change in how fast the offset walks.
         wander_share: 0.5,
+        /// The chance that the offset leaps, over that of a switch, times the leap in deviations.
+        leap_share: 1.0,
+        /// A leap is considered at a squared residual this many times the noise.
+        leap: 16.0,
+        /// Two outliers in a row call for an offset if they differ by less than this share.
+        alike: 0.25,
         /// The correlation of theta with its old value, after a partial jump.
         jump_correlation: 0.8,
         /// The same after a reversal, without its sign.
@@ -103,6 +86,10 @@ constants! {
         tail_margin: 100.0,
         /// The bank is built again if they have this many times the variance that it allows for.
         tail_refit: 3.0,
+        /// With listed rows, a prior is tried whose variance is this many times the signal.
+        wider_prior: 6.0,
+        /// The gain in log-density that it needs, to take over.
+        wider_evidence: 3.0,
         /// An offset shows if its square is this many times its variance.
         clear_offset: 8.0,
         /// The opposite action is played if its variance is this much of a squared loss.
@@ -113,10 +100,6 @@ constants! {
         offset_evidence: 3.0,
         /// It needs this many times as much if the offset is above zero.
         positive_offset: 4.0,
-        /// And this many times where the features can stand for a constant.
-        needless_offset: 10.0,
-        /// But not if its square is this many times what theta explains.
-        dwarfing: 1000.0,
         /// The rounds over which the signal is averaged.
         signal_memory: 160.0,
         /// The least signal, over the noise. With less, one that appears would be taken for noise.

@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 use bytemuck::{Pod, Zeroable};
 pub use fearless_simd::prelude::*;
 use fearless_simd::{Level, f64x8, mask64x8};
+use serde::{Deserialize, Serialize};
 
 pub const LANES: usize = 8;
 
@@ -20,7 +21,7 @@ pub type Wide<S> = f64x8<S>;
 pub type Mask<S> = mask64x8<S>;
 
 /// Eight floats in memory, on one cache line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C, align(64))]
 pub struct Lanes(pub [f64; LANES]);
 
@@ -81,6 +82,15 @@ pub fn padded(values: &[f64]) -> Vec<Lanes> {
     let mut lanes = zeros(values.len());
     flat_mut(&mut lanes)[..values.len()].copy_from_slice(values);
     lanes
+}
+
+/// Each value eight times, as filters that agree hold it.
+pub fn in_every_lane(values: &[f64]) -> Vec<Lanes> {
+    values.iter().map(|&value| Lanes([value; LANES])).collect()
+}
+
+pub fn one_lane(rows: &[Lanes], lane: usize) -> Vec<f64> {
+    rows.iter().map(|row| row[lane]).collect()
 }
 
 pub fn unpadded(lanes: &[Lanes], len: usize) -> Vec<f64> {

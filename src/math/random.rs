@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::elementary::{ln, sin_cos_of_double};
 use super::lanes::*;
 use super::vector::{INSIDE, norm, scale};
-use crate::checkpoint::saved;
+use crate::saved;
 
 /// What a stream is for. Equal seeds give independent streams in different roles.
 #[derive(Clone, Copy, Debug)]

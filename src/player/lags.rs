@@ -1,47 +1,63 @@
 //! How long to wait for a ticket that a later one has overtaken.
 //!
 //! A ticket's *lag* is the number of actions drawn between its being overtaken and its being told.
-//! A steady delay has no lag, and nor has a batch told in any order between two asks. The wait
-//! covers half of all lags. It also covers any whose losses differ from the rest, since learning
-//! without those would take the order of telling for a change in the world. Losses are compared
-//! by rank, so that neither their units nor one absurd value matters.
+//! A steady delay has no lag, and nor has a batch told in any order between two asks. The wait is
+//! the longest of three:
 //!
-//! Zeros may be told at once, and sales much later. Until some have come late, nothing shows that.
-//! But losses that are all alike teach little, so it is cheap to wait while they are.
+//! - **By the lags seen.** A multiple of the lag that covers half of all losses, all short
+//!   lags, and any losses whose values differ from the rest.
+//!   Losses are compared by rank, so neither units nor one absurd value matters.
+//! - **By the tickets missing.** While far more are missing than are usually lost, those that were told
+//!   are a sample that may have been picked by its values, as clicks are before the misses time out.
+//! - **By ties.** Zeros may be told at once, and sales much later. Until some have come late, nothing
+//!   shows that. But losses that are all alike teach little, so it is cheap to wait while they are.
 
-use crate::checkpoint::saved;
+use serde::{Deserialize, Serialize};
+
+use crate::constants::constants;
 use crate::error::{Result, ensure};
+use crate::math::{between, larger, smaller};
+use crate::saved::Cached;
+
+constants! {
+    WAITING: Tuning {
+        /// Late losses differ from the rest if the squared gap in rank is this many times its variance.
+        significant: 12.0,
+        /// They matter if the number outstanding, times that squared gap in deviations, passes this.
+        material: 1.5,
+        /// Any lag up to this is waited for, since that costs next to nothing.
+        cheap: 32.0,
+        /// The wait is this many times the lag to be covered, since the longest have yet to show.
+        stretch: 2.0,
+        /// Of the tickets that are usually told, this share may be missing with no wait.
+        spare: 0.34,
+        /// The wait when all are missing.
+        longest: 8000.0,
+        /// While prompt losses are tied, this share of them is passed on, in case the rest never come.
+        tied: 0.1,
+        /// The tickets that lags and losses are averaged over, or as many for each 250 rounds of wait.
+        memory: 8000.0,
+    }
+}
 
 /// Lags are counted in bins, of which there are this many to a doubling.
 const BINS_PER_OCTAVE: usize = 4;
 const BINS: usize = 24 * BINS_PER_OCTAVE;
 /// The earlier losses that each is ranked among.
 const REFERENCES: usize = 8;
-/// Counts are halved when they reach this, or this many times the wait.
-const MEMORY: (f64, f64) = (8000.0, 32.0);
-/// Losses this late differ from the rest if their count times the squared gap in rank passes this.
-const SIGNIFICANT: f64 = 4.0;
-/// They matter if the number outstanding at a time, times that squared gap, passes this.
-const MATERIAL: f64 = 0.5;
-/// And if the gap that they leave is not lost in the noise: its square, over the variance between
-/// lags in as many rounds, must pass this.
-const NOTICEABLE: f64 = 0.1;
-/// While such a wait grows, the longest lags have yet to show, so it is stretched by this factor.
-const STRETCH: u64 = 3;
-/// While prompt losses are tied, one in this many is passed on, in case the rest never come.
-const TIED: u64 = 10;
-/// That ends once this many have come late, which is enough to compare them.
-const FEW: f64 = 12.0;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Lags {
     /// For each bin up to the last one used, a count and a sum of ranks.
     bins: Vec<(f64, f64)>,
+    /// The sum of the squared ranks.
+    squares: f64,
     references: Vec<f64>,
     told: u64,
-    wait: u64,
-    /// The count told when the wait last grew, for losses that differ.
-    grown: Option<u64>,
+    /// The tickets that were passed over and have not been told.
+    lost: f64,
+    /// The lag to be covered.
+    covered: f64,
     /// The value of every loss told with no lag, while they are all alike and few have come late.
     tie: Option<f64>,
 }
@@ -56,19 +72,29 @@ fn least_lag(bin: usize) -> u64 {
     ((bin - octave * BINS_PER_OCTAVE) as u64) << octave
 }
 
+fn add(sums: (f64, f64), bin: &(f64, f64)) -> (f64, f64) {
+    (sums.0 + bin.0, sums.1 + bin.1)
+}
+
 impl Lags {
-    pub fn wait(&self) -> u64 {
-        let is_growing = self.grown.is_some_and(|told| self.told - told < self.wait);
-        let patience = self.tie.map_or(0, |_| self.told - self.told.div_ceil(TIED));
-        patience.max(self.wait * if is_growing { STRETCH } else { 1 })
+    /// With that many tickets overtaken and awaited, and that many told that wait for them.
+    pub fn wait(&self, missing: usize, held: usize) -> u64 {
+        let patience = self.tie.map_or(0.0, |_| (self.told as f64 * (1.0 - WAITING.tied)).floor());
+        let present = held as f64 / (missing + held).max(1) as f64;
+        let mut shortfall = 1.0 - present / (1.0 - WAITING.spare);
+        if shortfall > 0.0 && self.lost > 0.0 {
+            let told = self.bins.iter().fold((0.0, 0.0), add).0;
+            shortfall = 1.0 - (1.0 - shortfall) * (told + self.lost) / told;
+        }
+        larger(WAITING.longest * shortfall, larger(WAITING.stretch * self.covered, patience)) as u64
     }
 
-    /// Whether late losses differ from the rest, or are all that could.
-    pub fn may_differ(&self) -> bool {
-        self.grown.is_some() || self.tie.is_some()
+    /// A ticket has been passed over.
+    pub fn note_passed(&mut self) {
+        self.lost += 1.0;
     }
 
-    pub fn note(&mut self, lag: u64, loss: f64) {
+    pub fn note(&mut self, lag: u64, loss: f64, was_passed: bool) {
         let side = |&other: &f64| i32::from(loss > other) - i32::from(loss < other);
         let rank = f64::from(self.references.iter().map(side).sum::<i32>()) / REFERENCES as f64;
         if self.references.len() < REFERENCES {
@@ -80,54 +106,55 @@ impl Lags {
         if bin >= self.bins.len() {
             self.bins.resize(bin + 1, (0.0, 0.0));
         }
-        self.bins[bin] = (self.bins[bin].0 + 1.0, self.bins[bin].1 + rank);
+        (self.bins[bin], self.squares) =
+            (add(self.bins[bin], &(1.0, rank)), self.squares + rank * rank);
+        self.lost = larger(self.lost - f64::from(was_passed), 0.0);
         self.tie = match self.told {
             0 => Some(loss),
             _ if lag == 0 => self.tie.filter(|&tie| tie == loss),
-            _ => self.tie.filter(|_| self.bins[1..].iter().map(|bin| bin.0).sum::<f64>() < FEW),
+            // By then there are enough to be compared with the rest.
+            _ => self
+                .tie
+                .filter(|_| self.bins[1..].iter().fold((0.0, 0.0), add).0 < WAITING.significant),
         };
         self.told += 1;
-        if lag > self.wait || self.told.is_multiple_of(64) {
-            self.choose_wait();
+        if lag as f64 > self.covered || self.told.is_multiple_of(64) {
+            self.review();
         }
     }
 
-    fn choose_wait(&mut self) {
-        let add = |sums: (f64, f64), bin: &(f64, f64)| (sums.0 + bin.0, sums.1 + bin.1);
+    fn review(&mut self) {
         let (count, ranks) = self.bins.iter().fold((0.0, 0.0), add);
-        let squares: f64 = self.bins.iter().map(|bin| bin.1 * bin.1 / bin.0.max(1.0)).sum();
-        let variance = (squares - ranks * ranks / count) / count;
-        let (mut late, mut differ) = ((0.0, 0.0), false);
+        let variance = self.squares / count - (ranks / count).powi(2);
+        let mut late = (0.0, 0.0);
         let must_wait = |&bin: &usize| {
             late = add(late, &self.bins[bin]);
-            let gap = late.1 / late.0 - (ranks - late.1) / (count - late.0).max(1.0);
+            let gap = late.1 / late.0 - (ranks - late.1) / larger(count - late.0, 1.0);
             let outstanding = late.0 / count * least_lag(bin) as f64;
-            differ = late.0 >= SIGNIFICANT && late.0 * gap * gap > SIGNIFICANT;
-            let least = MATERIAL.max(NOTICEABLE * variance * count / late.0);
-            2.0 * late.0 > count || differ && outstanding * gap * gap > least
+            // Among ties, one rare value would be significant by itself.
+            let evidence = smaller(gap * gap / variance, WAITING.significant / 4.0) * late.0;
+            2.0 * late.0 > count
+                || self.bins[bin].0 >= 0.5 && least_lag(bin) as f64 <= WAITING.cheap
+                || gap != 0.0
+                    && evidence >= WAITING.significant
+                    && outstanding * gap * gap > WAITING.material * variance
         };
         let longest = (1..self.bins.len()).rev().find(must_wait).unwrap_or(0);
-        let wait = least_lag(longest + 1) - 1;
-        if differ && wait > self.wait {
-            self.grown = Some(self.told);
-        }
-        self.wait = wait;
-        if count > MEMORY.0.max(MEMORY.1 * self.wait as f64) {
+        self.covered = (least_lag(longest + 1) - 1) as f64;
+        if count > WAITING.memory * between(self.covered / 250.0, 1.0, 1e6) {
             self.bins.iter_mut().for_each(|bin| *bin = (bin.0 / 2.0, bin.1 / 2.0));
+            (self.squares, self.lost) = (self.squares / 2.0, self.lost / 2.0);
         }
     }
+}
 
-    pub fn save(&self) -> saved::Lags {
-        let Self { bins, references, told, wait, grown, tie } = self.clone();
-        saved::Lags { bins, references, told, wait, grown, tie }
-    }
+impl Cached for Lags {
+    const REVISION: u32 = 1;
 
-    pub fn restore(
-        saved::Lags { bins, references, told, wait, grown, tie }: saved::Lags,
-    ) -> Result<Self> {
-        let fits = bins.len() <= BINS && references.len() <= REFERENCES && told < 1 << 62;
-        ensure!(fits && grown <= Some(told) && wait < least_lag(BINS), "the lags are out of range");
-        Ok(Self { bins, references, told, wait, grown, tie })
+    fn resume(&mut self) -> Result<()> {
+        let fits = self.bins.len() <= BINS && self.references.len() <= REFERENCES;
+        ensure!(fits && self.told < 1 << 62, "the lags are out of range");
+        Ok(())
     }
 }
 
@@ -144,8 +171,8 @@ mod tests {
 
     fn wait_after(lag_and_loss: impl Fn(u64) -> (u64, f64)) -> u64 {
         let mut lags = Lags::default();
-        (0..5000).map(lag_and_loss).for_each(|(lag, loss)| lags.note(lag, loss));
-        lags.wait()
+        (0..5000).map(lag_and_loss).for_each(|(lag, loss)| lags.note(lag, loss, false));
+        lags.wait(1, 100)
     }
 
     #[test]
@@ -154,11 +181,21 @@ mod tests {
         let loss = |round: u64| (round as f64 * 0.618).fract();
         assert_eq!(wait_after(|round| (lag(round), loss(round))), 0);
         assert!(
-            (300..400).contains(&wait_after(|round| (lag(round), loss(round) + lag(round) as f64)))
+            (300..800).contains(&wait_after(|round| (lag(round), loss(round) + lag(round) as f64)))
         );
         assert_eq!(
             wait_after(|round| if round == 4000 { (4000, 1e30) } else { (0, loss(round)) }),
             0
         );
+    }
+
+    #[test]
+    fn it_waits_while_most_are_missing_unless_as_many_are_always_lost() {
+        let mut lags = Lags::default();
+        (0..100).for_each(|round| lags.note(0, f64::from(round), false));
+        assert_eq!(lags.wait(30, 70), 0);
+        assert!(lags.wait(60, 40) > 3000);
+        (0..150).for_each(|_| lags.note_passed());
+        assert_eq!(lags.wait(60, 40), 0);
     }
 }

@@ -3,13 +3,14 @@
 mod columns;
 pub mod ids;
 mod lags;
+mod queue;
 mod saved;
 mod tickets;
 
 pub use tickets::{Claim, MOST_OPEN, Ticket};
 
-use crate::capabilities::{Choose, Decide, Observe, Trace};
 use crate::error::{Error, Result, ensure};
+use crate::learner::capabilities::{Decide, Observe, Select, Trace};
 use crate::learner::{Declaration, Learner, Outcome, Part, SLACK};
 use crate::math::lanes::*;
 use crate::math::random::Seed;
@@ -23,7 +24,9 @@ pub struct Player {
     play: Vec<Lanes>,
     pending: bool,
     rounds: u64,
-    tickets: tickets::Tickets,
+    queue: queue::Queue,
+    /// See [`Self::look`].
+    preview: Option<Part>,
     columns: Option<Vec<String>>,
 }
 
@@ -39,7 +42,8 @@ impl Player {
             play,
             pending: false,
             rounds: 0,
-            tickets: Default::default(),
+            queue: Default::default(),
+            preview: None,
             columns: None,
         }
     }
@@ -50,7 +54,7 @@ impl Player {
         if copy.pending {
             copy.update_unchecked(Outcome::Cancelled)?;
         }
-        copy.cancel_tickets()?;
+        copy.queue.cancel_all(&mut *copy.learner)?;
         Ok(copy.learner.parts().to_vec())
     }
 
@@ -73,7 +77,7 @@ impl Player {
             return Err(Error::Type("a Chooser plays no vectors, so it cannot be combined".into()));
         }
         ensure!(
-            !self.pending && self.tickets.is_empty(),
+            !self.pending && self.queue.is_empty(),
             "this {} has an action pending or a ticket open; settle them before combining it",
             self.learner.name()
         );
@@ -84,10 +88,10 @@ impl Player {
     #[inline(always)]
     pub fn act(&mut self) -> Result<&[Lanes]> {
         if !self.pending {
-            if self.tickets.held() > 0 {
-                self.catch_up(1)?;
+            match self.queue.held.is_empty() {
+                true => self.learner.draw(&mut self.play)?,
+                false => self.drawing(1, |this| this.learner.draw(&mut this.play))?,
             }
-            self.learner.draw(&mut self.play)?;
             self.pending = true;
         }
         Ok(self.action())
@@ -99,16 +103,12 @@ impl Player {
             !self.pending,
             "an action is pending; call update() or forfeit() before choosing again"
         );
-        self.offer(1, candidates)?;
-        let choice = chooser(&mut *self.learner)?.choose(candidates, &mut self.play);
+        selector(&mut *self.learner)?.offer(candidates)?;
+        let choice = self.drawing(1, |this| {
+            Ok(selector(&mut *this.learner)?.select(candidates, &mut this.play))
+        })?;
         self.pending = true;
         Ok(choice)
-    }
-
-    /// Readies the learner to choose that many times among the candidates.
-    fn offer(&mut self, count: usize, candidates: &[f64]) -> Result<()> {
-        chooser(&mut *self.learner)?.offer(candidates)?;
-        self.catch_up(count)
     }
 
     /// Gives a replica random streams of its own.
@@ -117,7 +117,8 @@ impl Player {
     }
 
     pub fn observer(&mut self) -> Result<&mut dyn Observe> {
-        self.learner
+        self.lend()
+            .0
             .as_observer()
             .ok_or_else(|| Error::Type("only a Tracker or a Tuner can observe".into()))
     }
@@ -129,11 +130,7 @@ impl Player {
     }
 
     pub fn update(&mut self, outcome: Outcome) -> Result<()> {
-        if !self.pending {
-            let has_options = self.learner.as_decider().is_some();
-            let advice = if has_options { "ask(options), and tell()" } else { "act() first" };
-            return Err(Error::Value(format!("no action is pending; call {advice}")));
-        }
+        ensure!(self.pending, "no action is pending; call act() first, or name a ticket");
         self.check(self.action(), outcome)?;
         self.update_unchecked(outcome)
     }
@@ -142,18 +139,19 @@ impl Player {
     #[inline(always)]
     pub fn update_unchecked(&mut self, outcome: Outcome) -> Result<()> {
         self.learner.settle(&mut self.play, outcome)?;
-        self.pending = false;
+        (self.pending, self.preview) = (false, None);
         self.rounds += 1;
         Ok(())
     }
 
     /// Whether no action is pending, and no loss is held.
     pub fn is_at_rest(&self) -> bool {
-        !self.pending && self.tickets.held() == 0
+        !self.pending && self.queue.held.is_empty()
     }
 
     /// Lends the learner, at rest, and its count of rounds to a caller that plays whole rounds.
     pub fn lend(&mut self) -> (&mut dyn Learner, &mut u64) {
+        self.preview = None;
         (&mut *self.learner, &mut self.rounds)
     }
 
@@ -163,9 +161,9 @@ impl Player {
         self.learner.trace(&self.play)
     }
 
-    pub fn mean(&self) -> Result<Vec<Lanes>> {
+    pub fn mean(&mut self) -> Result<Vec<Lanes>> {
         let mut mean = zeros(self.declaration.dim);
-        self.caught_up()?.as_ref().unwrap_or(&self.learner).mean(&mut mean)?;
+        self.look()?.mean(&mut mean)?;
         Ok(mean)
     }
 
@@ -199,10 +197,10 @@ impl Player {
     }
 }
 
-fn chooser(learner: &mut dyn Learner) -> Result<&mut dyn Choose> {
+fn selector(learner: &mut dyn Learner) -> Result<&mut dyn Select> {
     let reason =
         "only a Tracker without a budget can choose among candidates, which cannot be shrunk";
-    learner.as_chooser().ok_or_else(|| Error::Type(reason.into()))
+    learner.as_selector().ok_or_else(|| Error::Type(reason.into()))
 }
 
 pub fn decider(learner: &mut dyn Learner) -> Result<&mut dyn Decide> {

@@ -264,7 +264,6 @@ pub fn read_record(
         index: find_option(&options, &action)?,
         context: read_context(record.get_item("context")?.as_ref())?,
         probability: within("probability", probability, 1e-100..=1.0)?,
-        learned: None,
         options,
     })
 }
@@ -280,13 +279,13 @@ pub fn in_record(py: Python, row: usize, error: PyErr) -> PyErr {
 }
 
 /// Every decision with its outcome.
-pub fn read_log(log: &Object, is_whole: bool) -> PyResult<Vec<(Decision, f64)>> {
+pub fn read_log(log: &Object, is_whole: bool) -> PyResult<Vec<(Arc<Decision>, f64)>> {
     let (py, mut reader) = (log.py(), OptionReader::default());
     let mut read = |record: Object| -> PyResult<_> {
         let record = record.cast::<PyDict>().map_err(|_| wrong_type("it", "a dict", &record))?;
         let outcome = number("outcome", &required(record, "outcome")?)?;
         let outcome = within("outcome", outcome, -LARGEST_NUMBER..=LARGEST_NUMBER)?;
-        Ok((read_record(&mut reader, record, is_whole)?, outcome))
+        Ok((Arc::new(read_record(&mut reader, record, is_whole)?), outcome))
     };
     let records = plain("records", "log", log)?.try_iter()?.enumerate();
     records

@@ -12,9 +12,9 @@ use super::convert::{Object, number};
 use super::player::Player;
 use super::simulate::PATIENCE;
 use super::tickets::Ticket;
-use crate::capabilities::Decide;
 use crate::choice::{Decision, Fields, Options};
 use crate::error::within;
+use crate::learner::capabilities::Decide;
 use crate::learners::chooser::Chooser;
 use crate::player::decider;
 
@@ -30,10 +30,7 @@ fn with_beliefs<T>(
 ) -> PyResult<T> {
     chooser.as_super().get().with(|held| {
         let (options, context) = (held.options.read(options)?, read_context(context)?);
-        match held.player.caught_up()? {
-            Some(mut copy) => call(decider(&mut *copy)?, &options, &context),
-            None => call(decider(held.player.lend().0)?, &options, &context),
-        }
+        call(decider(held.player.look()?)?, &options, &context)
     })
 }
 
@@ -161,8 +158,7 @@ pub fn score_log<'py>(
     let (py, rows) = (policy.py(), read_log(log, true)?);
     let copy = |chooser: &Bound<Asker>| {
         chooser.as_super().get().with(|held| {
-            let learner = held.player.caught_up()?;
-            let chooser = learner.as_deref().unwrap_or(held.player.learner()).downcast::<Chooser>();
+            let chooser = held.player.look()?.downcast::<Chooser>();
             chooser.cloned().ok_or_else(|| PyValueError::new_err("this is no Chooser"))
         })
     };
@@ -171,7 +167,7 @@ pub fn score_log<'py>(
     let (mut columns, mut expected) = (<[Vec<f64>; 4]>::default(), Vec::new());
     for (row, (decision, outcome)) in rows.iter().enumerate() {
         py.check_signals()?;
-        let Decision { options, context, index, probability, .. } = decision;
+        let Decision { options, context, index, probability } = &**decision;
         let chances = match &mut frozen {
             Some(chooser) => {
                 chooser.probabilities(options, context).iter().copied().enumerate().collect()

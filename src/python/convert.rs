@@ -8,10 +8,10 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyFloat, PyInt};
 
-use crate::capabilities::Fact;
-use crate::checkpoint::saved::Setting;
 use crate::error::{Error, NORMS};
+use crate::learner::capabilities::Fact;
 use crate::math::lanes::{Lanes, flat, flat_mut};
+use crate::saved::Setting;
 use crate::sets::{ActionSet, Bounds};
 
 pub type Object<'py> = Bound<'py, PyAny>;

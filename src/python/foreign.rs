@@ -6,12 +6,12 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 
 use super::arguments::read;
 use super::convert::*;
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::error::{DIMS, Error, MAGNITUDES, NORMS, Result, ensure, within};
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Learner, LossFunction, Outcome, SLACK};
 use crate::math::lanes::*;
 use crate::math::vector::{norm, project};
+use crate::saved;
 use crate::sets::ActionSet;
 
 pub struct Foreign {

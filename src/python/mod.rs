@@ -1,5 +1,6 @@
 //! The `driftwise._core` module: conversions to and from Python, and nothing else.
 
+mod actor;
 mod arguments;
 mod bowl;
 mod choices;
@@ -20,6 +21,8 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    use super::actor::Actor;
+    #[pymodule_export]
     use super::bowl::Bowl;
     #[pymodule_export]
     use super::chooser::{Asker, score_log};
@@ -30,7 +33,7 @@ mod _core {
     #[pymodule_export]
     use super::player::{Player, step_sizes};
     #[pymodule_export]
-    use super::probes::{instruction_set, retune, tilted_moments, tilted_samples, tunings};
+    use super::probes::{instruction_set, tilted_moments, tilted_samples};
     #[pymodule_export]
     use super::sequences::{Environment, best_cuts};
     #[pymodule_export]

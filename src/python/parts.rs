@@ -3,9 +3,9 @@
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use super::actor::as_native;
 use super::convert::*;
 use super::foreign::Foreign;
-use super::player::as_native;
 use crate::combine::{Given, MOST_MEMBERS, Parts};
 use crate::error::{LARGEST_FOOTPRINT, Result, within};
 use crate::learner::{Declaration, Feedback, Part};

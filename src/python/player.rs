@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use atomic_refcell::AtomicRefCell;
-use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::{PyAttributeError, PyRuntimeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -15,20 +14,20 @@ use super::files::read_checkpoint;
 use super::foreign::{Foreign, traverse};
 use super::names::Names;
 use super::tickets::{self, Ticket};
-use crate::capabilities::Fact;
+use crate::learner::capabilities::Fact;
 use crate::learner::{Declaration, Feedback, LossFunction, Outcome, Part};
 use crate::math::lanes::{Lanes, flat, zeros};
 use crate::recipes::parameter_free::Steps;
 use crate::spec::Spec;
 use crate::{checkpoint, player};
-use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
+use pyo3::{PyTraverseError, PyVisit};
 
 /// What a Python learner object holds.
 pub struct Held {
     pub player: player::Player,
     snapshot: bool,
     /// Room for a vector that the user passes.
-    vector: Vec<Lanes>,
+    pub vector: Vec<Lanes>,
     pub options: OptionReader,
     names: Option<Arc<Names>>,
 }
@@ -53,7 +52,7 @@ impl Held {
 
     /// An action as users see it.
     #[inline(always)]
-    fn show<'py>(&self, py: Python<'py>, action: &[Lanes]) -> PyResult<Object<'py>> {
+    pub fn show<'py>(&self, py: Python<'py>, action: &[Lanes]) -> PyResult<Object<'py>> {
         let Declaration { dim, is_scalar, .. } = *self.player.declaration();
         match &self.names {
             Some(names) => names.setting(py, flat(action)),
@@ -62,7 +61,7 @@ impl Held {
     }
 
     /// The open tickets from that turn on.
-    fn tickets(&self, first: u64) -> impl Iterator<Item = Ticket> {
+    pub fn tickets(&self, first: u64) -> impl Iterator<Item = Ticket> {
         self.player.tickets(first).map(|ticket| Ticket::from(ticket).named(self.names.clone()))
     }
 
@@ -124,28 +123,6 @@ impl Player {
     }
 }
 
-/// The learner as a native one, unless it is none or a subclass has changed how it plays.
-pub fn as_native<'a, 'py>(value: &'a Object<'py>) -> PyResult<Option<&'a Bound<'py, Player>>> {
-    let Ok(native) = value.cast::<Player>() else { return Ok(None) };
-    for method in ["act", "update"] {
-        if !value.get_type().getattr(method)?.is(value.py().get_type::<Player>().getattr(method)?) {
-            return Ok(None);
-        }
-    }
-    Ok(Some(native))
-}
-
-/// Makes the call with the rows of an array, or with those of a DataFrame matched by column name.
-fn with_rows<T>(
-    player: &mut player::Player,
-    name: &str,
-    given: &Object,
-    call: impl FnOnce(&mut player::Player, &[f64]) -> PyResult<T>,
-) -> PyResult<T> {
-    let rows = Rows::new(name, given, player.declaration().dim)?;
-    player.by_name(rows.entries(), column_names(given, "columns")?, call)
-}
-
 /// Puts the player in an empty learner of its own class, which `blank` makes from the name.
 fn wrap<'py>(blank: &Object<'py>, held: Held) -> PyResult<Object<'py>> {
     let object = blank.call1((held.player.learner().name(),))?;
@@ -180,17 +157,6 @@ impl Player {
         self.with_slot(|slot| Ok(slot.take())).map(drop)
     }
 
-    /// Return this round's action. Until `update` or `forfeit`, it stays the same.
-    fn act<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.play(|held| held.act(py))
-    }
-
-    /// Learn from the last action: from its loss, or else from the gradient or the loss function,
-    /// as `feedback` says.
-    fn update(&self, loss: &Object) -> PyResult<()> {
-        self.play(|held| held.update(loss))
-    }
-
     /// Give up on the last action, or on a ticket, whose loss cannot be had. A budget is charged
     /// the worst case.
     #[pyo3(signature = (ticket = None))]
@@ -198,34 +164,6 @@ impl Player {
         self.play(|held| match ticket {
             Some(ticket) => tickets::settle(&mut held.player, ticket, Outcome::Forfeited),
             None => Ok(held.player.update(Outcome::Forfeited)?),
-        })
-    }
-
-    /// Return a ticket with an action whose loss can be told later, or a list of `n` tickets.
-    ///
-    /// Under a budget, each ticket's stake is reserved until it is settled, and a batch splits one
-    /// stake. A `Tracker` can be given `candidates` to choose among, as in `choose`.
-    #[pyo3(signature = (n = None, *, candidates = None))]
-    fn ask<'py>(
-        &self,
-        py: Python<'py>,
-        n: Option<&Object>,
-        candidates: Option<&Object>,
-    ) -> PyResult<Object<'py>> {
-        self.play(|held| {
-            let player = &mut held.player;
-            let count = n.map_or(Ok(1), |n| size("n", n))?;
-            let first = match candidates {
-                Some(given) => with_rows(player, "candidates", given, |player, rows| {
-                    Ok(player.ask_among(count, rows)?)
-                })?,
-                None => player.ask(count)?,
-            };
-            let mut opened = held.tickets(first);
-            match n {
-                Some(_) => Vec::from_iter(opened).into_bound_py_any(py),
-                None => opened.next().into_bound_py_any(py),
-            }
         })
     }
 
@@ -257,56 +195,6 @@ impl Player {
         self.with(|held| Ok(held.tickets(0).collect()))
     }
 
-    fn _choose(&self, candidates: &Object) -> PyResult<usize> {
-        self.play(|held| {
-            with_rows(&mut held.player, "candidates", candidates, |player, rows| {
-                Ok(player.choose(rows)?)
-            })
-        })
-    }
-
-    fn _observe(&self, action: &Object, loss: &Object) -> PyResult<()> {
-        self.play(|Held { player, vector, .. }| {
-            let (py, dim) = (action.py(), player.declaration().dim);
-            let (array, losses) = (real_array("action", action)?, corner("loss", loss)?);
-            let rows;
-            let (actions, axis) = if array.ndim() < 2 && losses.len() == 1 {
-                read_vector("action", &array, dim, vector)?;
-                (&flat(vector)[..dim], "index")
-            } else {
-                rows = Rows::new("action", &array, dim)?;
-                (rows.entries(), "columns")
-            };
-            player.by_name(actions, column_names(action, axis)?, |player, actions| {
-                let (observer, losses) = (player.observer()?, &losses[..]);
-                observer.admit(actions, losses)?;
-                let (order, between_checks) =
-                    (observer.reorder(actions), 1 + (1 << 22) / (dim * dim + 100));
-                for first in (0..losses.len()).step_by(between_checks) {
-                    let places = first..losses.len().min(first + between_checks);
-                    let rows =
-                        places.map(|place| order.as_ref().map_or(place, |order| order[place]));
-                    py.detach(|| {
-                        rows.for_each(|row| {
-                            observer.observe(&actions[row * dim..][..dim], losses[row])
-                        })
-                    });
-                    py.check_signals()?;
-                }
-                Ok(())
-            })
-        })
-    }
-
-    fn _columns(&self) -> PyResult<Option<Vec<String>>> {
-        self.with(|held| Ok(held.player.columns().map(<[String]>::to_vec)))
-    }
-
-    /// Return the action without its exploration noise. This changes nothing.
-    fn mean<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.with(|held| held.show(py, &held.player.mean()?))
-    }
-
     /// Where it looks for the best action: a `Ball`, a `Box`, or `None` if there is no limit.
     #[getter]
     fn action_set<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
@@ -332,7 +220,7 @@ impl Player {
                 "lipschitz" => Some(declaration.lipschitz.into()),
                 "native" => Some(learner.is_native().into()),
                 "rounds" => (!held.snapshot).then(|| held.player.rounds().into()),
-                _ => held.player.caught_up()?.as_deref().unwrap_or(learner).find_fact(name),
+                _ => held.player.look()?.find_fact(name),
             })
         })?;
         from_fact(

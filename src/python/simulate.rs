@@ -10,15 +10,16 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::Deserialize;
 
+use super::actor::as_native;
 use super::arguments::settings;
 use super::bowl::Bowl;
 use super::convert::*;
 use super::foreign::Foreign;
-use super::player::{Held, as_native};
+use super::player::Held;
 use super::sequences::{Source, approach};
-use crate::capabilities::Fact;
 use crate::error::{Result, within};
 use crate::learner::Declaration;
+use crate::learner::capabilities::Fact;
 use crate::learners::chooser::{Arms, Chooser};
 use crate::math::lanes::*;
 use crate::player::Player;

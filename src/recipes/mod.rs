@@ -8,11 +8,11 @@ pub mod tracker;
 
 use serde::Serialize;
 
-use crate::capabilities::{Capabilities, Fact, Observe, Trace, fields_of};
-use crate::checkpoint::saved;
 use crate::error::Result;
+use crate::learner::capabilities::{Capabilities, Fact, Observe, Trace, fields_of};
 use crate::learner::{Declaration, Learner, Outcome, Part, exactly};
 use crate::math::lanes::Lanes;
+use crate::saved;
 
 /// An assembly, under the name and with the settings that the user knows it by.
 #[derive(Clone)]

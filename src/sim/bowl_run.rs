@@ -79,7 +79,7 @@ pub struct BowlRun<'a> {
 
 impl<'a> BowlRun<'a> {
     pub fn new(
-        player: &Player,
+        player: &mut Player,
         has_mean: bool,
         bowl: &'a Bowl,
         rounds: Range<u64>,
@@ -135,7 +135,7 @@ impl<'a> BowlRun<'a> {
     }
 
     /// Gives the knobs' curves a point if the ledger's have gained one.
-    fn keep_up(&mut self, player: &Player) -> Result<()> {
+    fn keep_up(&mut self, player: &mut Player) -> Result<()> {
         let KnobCurves { knobs, ref mut action, ref mut optimum, ref mut mean } = self.curves;
         if action.len() == self.ledger.points() * knobs {
             return Ok(());
@@ -151,7 +151,7 @@ impl<'a> BowlRun<'a> {
     }
 
     /// Ends the curves at the last round played. They are whole even if that gives an error.
-    pub fn close(mut self, player: &Player) -> (Ledger, KnobCurves, Result<()>) {
+    pub fn close(mut self, player: &mut Player) -> (Ledger, KnobCurves, Result<()>) {
         self.ledger.close();
         let closed = self.keep_up(player);
         (self.ledger, self.curves, closed)

@@ -3,9 +3,9 @@
 //! Members are independent, so once it is known who plays which round of a fixed sequence of
 //! losses, they can play in any order and on any thread, with the same results.
 
-use crate::capabilities::Trace;
 use crate::combine::scale_direction::{Product, ScaleDirection};
 use crate::error::Result;
+use crate::learner::capabilities::Trace;
 use crate::learner::{Feedback, Learner, Outcome};
 use crate::learners::exp_weights::ExponentialWeights;
 use crate::learners::exp_weights::round::{self, Turn};

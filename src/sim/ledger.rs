@@ -1,6 +1,6 @@
 //! The score of a run: losses, regret and the comparator's movement, with thinned curves.
 
-use crate::capabilities::Trace;
+use crate::learner::capabilities::Trace;
 use crate::math::lanes::*;
 use crate::math::sum::CompensatedSum;
 use crate::math::vector::{add_scaled, distance, dot, norm};

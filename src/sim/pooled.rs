@@ -3,9 +3,9 @@
 use super::interleaved::{Opponent, Team};
 use super::ledger::Round;
 use super::window::{Place, Window};
-use crate::capabilities::{Capabilities, Trace};
 use crate::combine::UniformSampling;
 use crate::error::Result;
+use crate::learner::capabilities::{Capabilities, Trace};
 use crate::learner::{Declaration, Part};
 use crate::math::lanes::*;
 

@@ -1,8 +1,7 @@
 """Learners in mid-service, and what is read from them to show that a checkpoint kept them whole.
 
 `python -m checkpoints.scenes FOLDER`, from `tests`, saves them with the installed release.
- Do that once for each format
-version, and never again for that version.
+Do that once for each format version, and never again for that version.
 """
 
 import json

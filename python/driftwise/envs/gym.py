@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self
 
 import gymnasium
 import numpy as np
 
 from driftwise._arrays import Floats, finite_array
 
-if TYPE_CHECKING:
-    from driftwise.envs.base import Environment
-
 _NUMBERS_READ_AT_ONCE = 1 << 14
+
+
+class _Losses(Protocol):
+    """What is needed of an `Environment`."""
+
+    @property
+    def dim(self) -> int: ...
+    @property
+    def horizon(self) -> int: ...
+    @property
+    def lipschitz(self) -> float | None: ...
+    def losses(self, start: int, stop: int) -> Floats: ...
+    def observation_noise(self, start: int, stop: int) -> Floats: ...
+    def with_seed(self, seed: int) -> Self: ...
 
 
 class BanditEnv(gymnasium.Env[Any, Floats]):
@@ -23,7 +34,7 @@ class BanditEnv(gymnasium.Env[Any, Floats]):
     reset without one plays `env` itself. Only a reset with a seed replaces an `np_random` of yours.
     """
 
-    def __init__(self, env: Environment) -> None:
+    def __init__(self, env: _Losses) -> None:
         self.loss_bound = env.lipschitz  # Finding it refuses recorded data that is not finite.
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (env.dim,), np.float64)
         self.observation_space = gymnasium.spaces.Discrete(1)

@@ -12,24 +12,23 @@ from driftwise.experiments._plots import finish
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from driftwise.learners.estimates import OptionEstimate
-
 
 def plot_estimates(
-    shown: Sequence[tuple[str, OptionEstimate]],
+    shown: Sequence[tuple[str, float, tuple[float, float]]],
     total: int,
     maximize: bool,
     path: str | PathLike[str] | None,
 ) -> Figure:
-    labels, estimates = zip(*shown, strict=True)
+    """Each of `shown` is a label, a mean and its interval."""
+    labels, means, intervals = zip(*shown, strict=True)
     places = range(len(shown))
     size = (6 + 0.08 * max(map(len, labels)), 1.4 + 0.28 * len(shown))
     figure: Figure = require("matplotlib.pyplot", "plot").figure(figsize=size, layout="constrained")
     axes = figure.subplots()
-    lows, highs = zip(*(each.interval for each in estimates), strict=True)
+    lows, highs = zip(*intervals, strict=True)
     axes.hlines(places, lows, highs, lw=1.5)
-    axes.plot([each.mean for each in estimates], places, "o")
-    axes.axvline(estimates[0].mean, color="0.75", lw=0.8, ls=":", zorder=0)
+    axes.plot(means, places, "o")
+    axes.axvline(means[0], color="0.75", lw=0.8, ls=":", zorder=0)
     # Names are the user's text, in which a dollar is a dollar.
     axes.set_yticks(places, labels, parse_math=False, usetex=False)
     which = "each option" if len(shown) == total else f"the best {len(shown)} of {total:,} options"

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from matplotlib.figure import Figure
 
-    from driftwise.experiments.result import Result
+    from driftwise.experiments._drawn import DrawnResult
     from driftwise.experiments.runs import Run
 
 _MOST_ROWS = 4
@@ -23,7 +23,7 @@ _OPTIMUM: dict[str, Any] = {"color": "black", "lw": 1.3, "zorder": 3}
 _DOTS: dict[str, Any] = {"ls": "", "marker": ".", "ms": 2.5, "mew": 0, "alpha": 0.5}
 
 
-def plot_run(result: Result, path: str | PathLike[str] | None) -> Figure:
+def plot_run(result: DrawnResult, path: str | PathLike[str] | None) -> Figure:
     """The regret, and below it a panel for each of the first knobs."""
     optimum, played, means = result.optimum_curve, result.action_curve, result.mean_curve
     assert optimum is not None

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from matplotlib.legend import Legend
 
-    from driftwise.experiments.result import Member, Result
+    from driftwise.experiments._drawn import DrawnMember, DrawnResult
 
 # Past this, a curve is drawn by its orders of magnitude.
 _LINEAR_LIMIT = 1e7
@@ -24,7 +24,7 @@ _LONGEST_LEGEND = 36
 _STYLES = ("-", "--", ":", "-.")
 
 
-def plot_result(result: Result, path: str | PathLike[str] | None) -> Figure:
+def plot_result(result: DrawnResult, path: str | PathLike[str] | None) -> Figure:
     pyplot = require("matplotlib.pyplot", "plot")
     members = result.members
     bets = any(member.log_wealth is not None for member in members)
@@ -51,7 +51,7 @@ def finish(figure: Figure, path: str | PathLike[str] | None) -> Figure:
     return figure
 
 
-def draw_score(axes: Axes, result: Result, rounds: Any) -> None:
+def draw_score(axes: Axes, result: DrawnResult, rounds: Any) -> None:
     round_axis(axes, result.switch_rounds)
     gain = -result.loss_curve
     # Nothing compounds on a bowl, however large its baseline.
@@ -68,7 +68,7 @@ def draw_score(axes: Axes, result: Result, rounds: Any) -> None:
     _stretch_early_growth(axes, result)
 
 
-def _draw_wealth(axes: Axes, result: Result, rounds: Any) -> None:
+def _draw_wealth(axes: Axes, result: DrawnResult, rounds: Any) -> None:
     round_axis(axes, result.switch_rounds)
     for member in result.members:
         curve = np.nan * rounds if member.log_wealth_curve is None else member.log_wealth_curve
@@ -78,7 +78,7 @@ def _draw_wealth(axes: Axes, result: Result, rounds: Any) -> None:
     _stretch_early_growth(axes, result)
 
 
-def _draw_directions(axes: Axes, result: Result, rounds: Any) -> None:
+def _draw_directions(axes: Axes, result: DrawnResult, rounds: Any) -> None:
     round_axis(axes, result.switch_rounds)
     for index, member in enumerate(result.members):
         label = f"learner {index}" if member.eta is None else f"{member.eta:.3g}"
@@ -88,11 +88,11 @@ def _draw_directions(axes: Axes, result: Result, rounds: Any) -> None:
     axes.set(title="Regret of the direction", ylabel="regret on its own rounds")
 
 
-def _style(member: Member) -> str:
+def _style(member: DrawnMember) -> str:
     return "--" if member.guard is False else "-"
 
 
-def _stretch_early_growth(axes: Axes, result: Result) -> None:
+def _stretch_early_growth(axes: Axes, result: DrawnResult) -> None:
     """If the ceiling came early, a linear axis would squeeze the growth into a vertical line."""
     early, whole = np.abs(result.loss_curve[: len(result.loss_curve) // 5]), abs(result.total_loss)
     if result.start == 0 and whole > 1e20 and early.max(initial=0) > whole**0.9:

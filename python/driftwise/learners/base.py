@@ -6,7 +6,7 @@ import os
 from typing import IO, Any, ClassVar, Generic, Literal, Protocol, TypeVar, overload
 
 from driftwise._arrays import Floats
-from driftwise._core import Player, restart_ids
+from driftwise._core import Actor, Player, restart_ids
 from driftwise._files import write_file
 
 Action = TypeVar("Action")
@@ -54,7 +54,7 @@ class Fact(Generic[Value]):
 
 
 class Learner(Player[Action]):
-    """The base of every native learner: call `act`, then `update` or `forfeit`.
+    """The base of every native learner, with its tickets and its checkpoints.
 
     A refused call raises `ValueError` or `TypeError` and leaves the learner unchanged.
     """
@@ -105,6 +105,10 @@ class Learner(Player[Action]):
 
     def _parts(self) -> tuple[Any, ...]:
         return tuple(self._snapshots(_blank))
+
+
+class VectorLearner(Actor[Action], Learner[Action]):
+    """A learner that plays numbers, as all but `Chooser` do: call `act`, then `update`."""
 
 
 def load(path: str | os.PathLike[str] | IO[bytes], *, seed: int | None = None) -> Any:

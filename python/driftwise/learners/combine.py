@@ -10,10 +10,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from driftwise._arrays import Floats
-from driftwise.learners.base import AnyLearner, Fact, Learner
+from driftwise.learners.base import AnyLearner, Fact, VectorLearner
 
 
-class ScaleDirection(Learner[Floats]):
+class ScaleDirection(VectorLearner[Floats]):
     """The product of a scale and a direction (Algorithm 2).
 
     It plays `v * beta / direction.max_norm`. Its budget and `max_norm` are the scale's. Its regret
@@ -45,7 +45,7 @@ class ScaleDirection(Learner[Floats]):
         return self._parts()[1]
 
 
-class UniformSampling(Learner[Floats]):
+class UniformSampling(VectorLearner[Floats]):
     """Each round one learner, sampled at random, plays and learns (Algorithm 1).
 
     For linear losses fixed before play, the expected regret against u is at most that of any
@@ -84,7 +84,7 @@ class UniformSampling(Learner[Floats]):
         return self._parts()
 
 
-class IterateAdding(Learner[Floats]):
+class IterateAdding(VectorLearner[Floats]):
     """Play the sum of the learners' actions, and give each the gradient (the paper's Section 2).
 
     The regret is at most any one learner's, plus the others' budgets.

@@ -1,10 +1,10 @@
 """Direction learners: their actions are bounded."""
 
 from driftwise._arrays import Floats
-from driftwise.learners.base import Fact, Learner
+from driftwise.learners.base import Fact, VectorLearner
 
 
-class ExponentialWeights(Learner[Floats]):
+class ExponentialWeights(VectorLearner[Floats]):
     """Continuous exponential weights with fixed share on the unit ball (Algorithm 3).
 
     It samples x from a mixture of densities `exp(<tilt, x>)`, estimates the loss vector without
@@ -62,7 +62,7 @@ class ExponentialWeights(Learner[Floats]):
         return moment
 
 
-class PerturbedGradient(Learner[Floats]):
+class PerturbedGradient(VectorLearner[Floats]):
     """Gradient descent on the unit ball from bandit feedback, in time linear in `dim`.
 
     It plays `z + sqrt(dim) s`, with s a random signed axis, and moves z against the unbiased
@@ -90,7 +90,7 @@ class PerturbedGradient(Learner[Floats]):
         self._build("PerturbedGradient", locals())
 
 
-class OnlineGradientDescent(Learner[Floats]):
+class OnlineGradientDescent(VectorLearner[Floats]):
     """Projected gradient descent on a ball. `update` takes the gradient.
 
     With V the sum of the squared gradients, its regret against a comparator in the ball with path

@@ -83,7 +83,8 @@ class OptionEstimates(Mapping[Any, OptionEstimate]):
         """Draw the best 20 options, and save the picture if given a path. Needs matplotlib."""
         from driftwise.experiments._estimates_plot import plot_estimates
 
-        return plot_estimates(self._shown(), len(self), self._maximize, path)
+        shown = [(label, each.mean, each.interval) for label, each in self._shown()]
+        return plot_estimates(shown, len(self), self._maximize, path)
 
     def __repr__(self) -> str:
         shown = self._shown()

@@ -7,14 +7,14 @@ from typing import Literal
 
 from driftwise._arrays import Floats
 from driftwise._core import step_sizes
-from driftwise.learners.base import AnyLearner, Fact, Learner
+from driftwise.learners.base import AnyLearner, Fact, VectorLearner
 from driftwise.learners.combine import ScaleDirection
 
 DirectionName = Literal["exp-weights", "gradient"]
 ScaleName = Literal["ons", "kt", "freegrad"]
 
 
-class ParameterFreeBandit(Learner[Floats]):
+class ParameterFreeBandit(VectorLearner[Floats]):
     """A linear bandit on all of R^d that follows a moving optimum (Theorem 3.3).
 
     It is a `UniformSampling` pool with one `ScaleDirection` for each step size of a grid. The
@@ -96,7 +96,7 @@ class ParameterFreeBandit(Learner[Floats]):
         return tuple(pool.learners)
 
 
-class CoinBetting(Learner[Floats]):
+class CoinBetting(VectorLearner[Floats]):
     """Coin betting in R^d: a scale learner times gradient descent. `update` takes the gradient.
 
     Its regret against any fixed u is of order `budget + |u| sqrt(V log(V |u|))`, where V is the sum

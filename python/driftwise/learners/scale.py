@@ -1,9 +1,9 @@
 """Scale learners: they choose one number, and are told the slope of the loss in it."""
 
-from driftwise.learners.base import Fact, Learner
+from driftwise.learners.base import Fact, VectorLearner
 
 
-class ScaleLearner(Learner[float]):
+class ScaleLearner(VectorLearner[float]):
     """A learner on the real line that bets a fraction of its wealth.
 
     `act()` gives a float v that is never zero. `update(g)` takes the gradient, so the round's loss

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from driftwise._arrays import Floats
-from driftwise.learners.base import Fact, Learner
+from driftwise.learners.base import Fact, VectorLearner
 from driftwise.learners.covariance import FactoredCovariance, outer_sum
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Estimate:
         return np.sqrt(np.abs(self.covariance.diagonal()))
 
 
-class Tracker(Learner[Floats]):
+class Tracker(VectorLearner[Floats]):
     """Follows a moving loss vector with actions in a ball, in a box, or among candidates.
 
     It weighs Kalman filters that expect the loss vector to stay, jump, reverse or drift, and

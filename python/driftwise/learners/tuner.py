@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from driftwise._arrays import real_array
-from driftwise.learners.base import Fact, Learner
+from driftwise.learners.base import Fact, VectorLearner
 from driftwise.learners.knob_estimates import KnobEstimate, KnobEstimates
 from driftwise.learners.knobs import Knob, as_rows, describe
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Range = Knob | tuple[float, float]
 
 
-class Tuner(Learner[Any]):
+class Tuner(VectorLearner[Any]):
     """Follows the best setting of up to 100 knobs, while it moves.
 
     It fits a quadratic about its best guess, moves downhill, and probes about as far as it is

@@ -1,14 +1,15 @@
-//! From version 1 to version 2. Only lengths are checked here; values are checked on restoring.
+//! From version 1 to the current one. Only lengths are checked here; values are checked on restoring.
 
 use super::*;
-use crate::checkpoint::v2::{self, State};
+use crate::checkpoint::v2::tracker;
 use crate::error::{DIMS, Error, Result, ensure, within};
+use crate::saved::{self, State};
 
 impl Player {
-    pub fn migrate(self) -> Result<v2::Player> {
+    pub fn migrate(self) -> Result<saved::Player> {
         let (learner, layout) = self.learner.migrate()?;
         let ticket = |(id, (play, choice)): (_, (Vec<_>, _))| {
-            Ok(v2::Ticket {
+            Ok(saved::Ticket {
                 decision: None,
                 id,
                 turn: id,
@@ -19,11 +20,11 @@ impl Player {
             })
         };
         let kept = self.tickets.open.into_iter().map(ticket).collect::<Result<_>>()?;
-        Ok(v2::Player {
+        Ok(saved::Player {
             learner,
             rounds: self.rounds,
             pending: self.pending.then(|| layout.read(&self.play)).transpose()?,
-            tickets: v2::Tickets { kept, asked: self.tickets.issued, ..Default::default() },
+            tickets: saved::Tickets { kept, asked: self.tickets.issued, ..Default::default() },
             columns: None,
         })
     }
@@ -38,15 +39,13 @@ struct Layout {
     parts: Vec<(usize, Layout)>,
     /// Whether only one part plays, whose index is the first note.
     sampled: bool,
-    /// How many notes version 2 has added. They start at zero.
-    added: usize,
 }
 
 impl Layout {
     fn plain(dim: usize, notes: usize) -> Result<Self> {
         let start = within("dim", dim, DIMS)?.div_ceil(8);
         let len = start + notes.div_ceil(8);
-        Ok(Self { dim, len, notes: (start, notes), parts: Vec::new(), sampled: false, added: 0 })
+        Ok(Self { dim, len, notes: (start, notes), parts: Vec::new(), sampled: false })
     }
 
     /// The action, that many more vectors, and then each part's play in turn.
@@ -68,17 +67,16 @@ impl Layout {
         let longest = parts.iter().map(|part| part.len).max().unwrap_or(0);
         let parts = parts.into_iter().map(|part| (0, part)).collect();
         let len = longest + notes.min(1);
-        Ok(Self { dim, len, notes: (longest, notes), parts, sampled: notes > 0, added: 0 })
+        Ok(Self { dim, len, notes: (longest, notes), parts, sampled: notes > 0 })
     }
 
-    fn read(&self, play: &[Block]) -> Result<v2::Play> {
+    fn read(&self, play: &[Block]) -> Result<saved::Play> {
         ensure!(play.len() >= self.len, "a play does not fit the learner");
-        let notes =
-            [unpadded(&play[self.notes.0..], self.notes.1)?, vec![0.0; self.added]].concat();
+        let notes = unpadded(&play[self.notes.0..], self.notes.1)?;
         let played = |&(index, _): &(usize, _)| !self.sampled || index as f64 == notes[0];
         let parts = self.parts.iter().enumerate().filter(played);
         let parts = parts.map(|(_, (start, part))| part.read(&play[*start..]));
-        Ok(v2::Play {
+        Ok(saved::Play {
             action: unpadded(play, self.dim)?,
             parts: parts.collect::<Result<_>>()?,
             notes,
@@ -91,10 +89,10 @@ fn unpadded(blocks: &[Block], len: usize) -> Result<Vec<f64>> {
     floats.ok_or_else(|| Error::Value("a vector has the wrong length".into()))
 }
 
-type Migrated = (v2::Learner, Layout);
+type Migrated = (saved::Learner, Layout);
 
 fn plain(state: State, dim: usize, notes: usize) -> Result<Migrated> {
-    Ok((v2::Learner { state, parts: Vec::new() }, Layout::plain(dim, notes)?))
+    Ok((saved::Learner { state, parts: Vec::new() }, Layout::plain(dim, notes)?))
 }
 
 fn combiner(
@@ -103,24 +101,25 @@ fn combiner(
     lay_out: impl FnOnce(Vec<Layout>) -> Result<Layout>,
 ) -> Result<Migrated> {
     let (parts, layouts) = parts.into_iter().map(Learner::migrate).collect::<Result<_>>()?;
-    Ok((v2::Learner { state, parts }, lay_out(layouts)?))
+    Ok((saved::Learner { state, parts }, lay_out(layouts)?))
 }
 
 impl Learner {
     fn migrate(self) -> Result<Migrated> {
         match self {
             Self::Kt(one) => {
-                one.migrate(|Kt { winnings, rounds }| v2::Rule::Kt { winnings, rounds })
+                one.migrate(|Kt { winnings, rounds }| saved::Rule::Kt { winnings, rounds })
             }
             Self::Ons(one) => {
-                one.migrate(|Ons { fraction, curvature }| v2::Rule::Ons { fraction, curvature })
+                one.migrate(|Ons { fraction, curvature }| saved::Rule::Ons { fraction, curvature })
             }
-            Self::FreeGrad(one) => one
-                .migrate(|FreeGrad { winnings, squares }| v2::Rule::FreeGrad { winnings, squares }),
+            Self::FreeGrad(one) => one.migrate(|FreeGrad { winnings, squares }| {
+                saved::Rule::FreeGrad { winnings, squares }
+            }),
             Self::ExponentialWeights { settings, mixture, stream, updates } => {
                 let dim = settings.dim;
                 let (settings, mixture, stream) = (settings.into(), mixture.into(), stream.into());
-                let state = v2::ExponentialWeights { settings, mixture, stream, updates };
+                let state = saved::ExponentialWeights { settings, mixture, stream, updates };
                 plain(State::ExponentialWeights(state), dim, dim)
             }
             Self::OnlineGradientDescent(one) => {
@@ -129,15 +128,14 @@ impl Learner {
             Self::PerturbedGradient { dim, eta, centre, stream } => {
                 let (centre, stream) = (unpadded(&centre, dim)?, stream.into());
                 plain(
-                    State::PerturbedGradient(v2::PerturbedGradient { eta, centre, stream }),
+                    State::PerturbedGradient(saved::PerturbedGradient { eta, centre, stream }),
                     dim,
                     2,
                 )
             }
             Self::Tracker { settings, belief, stream, units } => {
-                let layout = Layout { added: 3, ..Layout::plain(settings.dim, 0)? };
-                let state = State::Tracker(Box::new(tracker(settings, belief, stream, units)?));
-                Ok((v2::Learner { state, parts: Vec::new() }, layout))
+                let dim = settings.dim;
+                plain(State::Tracker(Box::new(tracker(settings, belief, stream, units)?)), dim, 0)
             }
             Self::ScaleDirection { parts } => {
                 combiner(State::ScaleDirection, parts, |parts| Layout::in_turn(parts, 0, 1))
@@ -146,7 +144,7 @@ impl Learner {
                 combiner(State::IterateAdding, members, |parts| Layout::in_turn(parts, 0, 1))
             }
             Self::UniformSampling { members, weights, stream } => {
-                let state = v2::UniformSampling { weights, stream: stream.into() };
+                let state = saved::UniformSampling { weights, stream: stream.into() };
                 combiner(State::UniformSampling(state), members, |parts| Layout::shared(parts, 1))
             }
             Self::Recipe { name, settings, assembly } => {
@@ -157,18 +155,18 @@ impl Learner {
                     });
                 let settings =
                     settings.into_iter().map(|(name, fact)| (name, fact.into())).collect();
-                let state = State::Recipe(v2::Recipe { name, settings, budget, lipschitz });
+                let state = State::Recipe(saved::Recipe { name, settings, budget, lipschitz });
                 combiner(state, vec![*assembly], |parts| Layout::shared(parts, 0))
             }
             Self::Ader { experts, weights, rate } => {
                 let dim = experts.first().map_or(0, |first| first.dim);
                 let weights = unpadded(&weights, experts.len())?;
                 let experts = experts.iter().map(Descent::migrate).collect::<Result<_>>()?;
-                plain(State::Ader(v2::Ader { experts, weights, rate }), dim, 0)
+                plain(State::Ader(saved::Ader { experts, weights, rate }), dim, 0)
             }
             Self::BanditOverBandit { choices, arms, block_length, block, stream } => {
                 let Epoch { learner, arm, probability, rounds, loss } = block;
-                let state = State::BanditOverBandit(v2::BanditOverBandit {
+                let state = State::BanditOverBandit(saved::BanditOverBandit {
                     choices: choices.into_iter().map(Into::into).collect(),
                     arms: arms.into(),
                     block_length,
@@ -179,14 +177,12 @@ impl Learner {
                     loss,
                     stream: stream.into(),
                 });
-                combiner(state, vec![*learner], |parts| {
-                    Ok(Layout { added: 1, ..Layout::shared(parts, 0)? })
-                })
+                combiner(state, vec![*learner], |parts| Layout::shared(parts, 0))
             }
             Self::Corral { members, standings, horizon, loss_range, stream } => {
                 let standings =
                     standings.iter().map(|one| [one.weight, one.rate, one.threshold]).collect();
-                let state = v2::Corral { standings, horizon, loss_range, stream: stream.into() };
+                let state = saved::Corral { standings, horizon, loss_range, stream: stream.into() };
                 combiner(State::Corral(state), members, |parts| Layout::shared(parts, 2))
             }
             Self::DynamicMirror { dim, horizon, lipschitz, unit, max_norm, steps, duals, sum } => {
@@ -198,35 +194,44 @@ impl Learner {
                 };
                 let used = steps.as_flattened().iter().take_while(|&&step| step != 0.0);
                 let duals = used.enumerate().map(dual).collect();
-                let state = v2::DynamicMirror { horizon, lipschitz, unit, max_norm, duals, sum };
+                let state = saved::DynamicMirror { horizon, lipschitz, unit, max_norm, duals, sum };
                 plain(State::DynamicMirror(state), dim, 0)
             }
             Self::Exp3S { arms, lipschitz, stream } => {
                 let dim = arms.weights.len() / 2;
-                let state = v2::Exp3S { arms: arms.into(), lipschitz, stream: stream.into() };
+                let state = saved::Exp3S { arms: arms.into(), lipschitz, stream: stream.into() };
                 plain(State::Exp3S(state), dim, 2)
             }
             Self::MirrorDescent { dim, eta, margin, dual, stream } => {
                 let (dual, stream) = (unpadded(&dual, dim)?, stream.into());
-                plain(State::MirrorDescent(v2::MirrorDescent { eta, margin, dual, stream }), dim, 1)
+                plain(
+                    State::MirrorDescent(saved::MirrorDescent { eta, margin, dual, stream }),
+                    dim,
+                    1,
+                )
             }
             Self::OnePoint { inner, perturbation, stream } => {
                 let perturbation = match perturbation {
-                    Perturbation::Sphere { radius } => v2::Perturbation::Sphere { radius },
-                    Perturbation::Axes { floor } => v2::Perturbation::Axes { floor },
+                    Perturbation::Sphere { radius } => saved::Perturbation::Sphere { radius },
+                    Perturbation::Axes { floor } => saved::Perturbation::Axes { floor },
                 };
-                let state = State::OnePoint(v2::OnePoint { perturbation, stream: stream.into() });
+                let state =
+                    State::OnePoint(saved::OnePoint { perturbation, stream: stream.into() });
                 combiner(state, vec![*inner], |parts| Layout::in_turn(parts, 2, 0))
             }
             Self::Scrible { dim, eta, dual, stream } => {
                 let (dual, stream) = (unpadded(&dual, dim)?, stream.into());
-                plain(State::Scrible(v2::Scrible { eta, dual, stream }), dim, dim)
+                plain(State::Scrible(saved::Scrible { eta, dual, stream }), dim, dim)
             }
             Self::Thompson { dim, discount, noise, mean, root, stream } => {
                 let columns = root.chunks(within("dim", dim, DIMS)?.div_ceil(8)).take(dim);
                 let root = columns.map(|column| unpadded(column, dim)).collect::<Result<_>>()?;
                 let (mean, stream) = (unpadded(&mean, dim)?, stream.into());
-                plain(State::Thompson(v2::Thompson { discount, noise, mean, root, stream }), dim, 0)
+                plain(
+                    State::Thompson(saved::Thompson { discount, noise, mean, root, stream }),
+                    dim,
+                    0,
+                )
             }
         }
     }
@@ -234,97 +239,38 @@ impl Learner {
 
 fn tracker(
     TrackerSettings { dim, radius, bounds, offset, lipschitz }: TrackerSettings,
-    Belief { banks, scales, shape, origin, rounds, births }: Belief,
+    Belief { banks, scales, shape, origin, rounds }: Belief,
     stream: Stream,
     units: Vec<Unit>,
-) -> Result<v2::Tracker> {
-    use v2::Change::{Drift, Jump, Restart, Wander};
+) -> Result<saved::Tracker> {
     let mut filters = Vec::new();
-    for (bank, change) in banks.iter().zip([Restart, Jump, Drift, Wander]) {
+    for bank in &banks {
         let size = bank.mean.len();
         ensure!(bank.covariance.len() == size * size, "a covariance has the wrong size");
         let triangle = || (0..size).flat_map(|row| &bank.covariance[row * size..][..=row]);
-        filters.extend((0..8).map(|place| v2::Filter {
-            change,
+        filters.extend((0..8).map(|place| tracker::Filter {
             weight: bank.weight[place],
-            drift: bank.drift[place],
-            wander: bank.wander[place],
-            born: bank.born[place],
-            since: 0.0,
-            stretches: bank.stretches[place],
-            elapsed: bank.elapsed[place],
             mean: bank.mean.iter().map(|block| block[place]).collect(),
             covariance: triangle().map(|block| block[place]).collect(),
         }));
     }
-    let Scales { signal, noise, change, last_loss, ties, reach, count, trend, streak, mildest } =
-        scales;
-    let scales = v2::Scales {
-        signal,
-        noise,
-        change,
-        last_loss,
-        ties,
-        recent: None,
-        feature_square: reach,
-        count,
-        trend,
-        streak,
-        mildest,
-        feature_count: (rounds as f64).min(160.0),
-        gap: 10.0,
-        wait: 0.0,
-        quiet: 0.0,
-    };
-    let Births { count: births, latest: latest_birth } = births;
-    let zeros = vec![0.0; shape.len()];
-    let feature_noise =
-        v2::FeatureNoise { variances: zeros.clone(), recent: zeros.clone(), counts: zeros };
-    let model = v2::Model {
+    let model = tracker::Model {
+        bank: tracker::Bank { filters, usual: None, scales, origin },
         centres: units.iter().map(|unit| unit.centre).collect(),
-        shape: shape.clone(),
-        bank: v2::FilterBank {
-            filters,
-            usual: None,
-            scales,
-            shape,
-            feature_noise,
-            mean_square: 0.0,
-            newest: 0.0,
-            origin,
-            rounds,
-            births,
-            latest_birth,
-        },
+        shape,
         history: Vec::new(),
-        tails: v2::Tails::default(),
+        tails: Default::default(),
         learned: rounds,
-        // Its first scale is not to be checked against later losses alone.
-        changes: if rounds > 0 { u64::MAX } else { 0 },
-        first_square: 0.0,
-        is_stale: false,
-        spans_a_constant: false,
-        has_tried_offset: false,
-        wants_opposite: false,
-        last_trial: rounds,
-        trial_wait: 4,
     };
-    let column = |Unit { count, mean_square, .. }| v2::Column {
-        count,
-        mean_square,
-        outliers: 0.0,
-        mildest: 0.0,
-    };
-    let (columns, offset) = (units.into_iter().map(column).collect(), Some(offset));
-    let policy = v2::Policy { stream: stream.into(), coverage: None, lead: None };
-    Ok(v2::Tracker { dim, radius, bounds, offset, lipschitz, columns, model, policy, clock: 0 })
+    let (offset, policy) = (Some(offset), tracker::Policy { stream: stream.into() });
+    tracker::Tracker { dim, radius, bounds, offset, lipschitz, model, policy, clock: 0 }.migrate()
 }
 
 impl<R> Bettor<R> {
-    fn migrate(self, convert: fn(R) -> v2::Rule) -> Result<Migrated> {
+    fn migrate(self, convert: fn(R) -> saved::Rule) -> Result<Migrated> {
         let Self { rule, limits, one_sided, wealth, cash, reserved, open, settled } = self;
         let Limits { budget, lipschitz, max_norm } = limits;
-        let state = v2::Bettor {
+        let state = saved::Bettor {
             rule: convert(rule),
             budget,
             lipschitz,
@@ -341,20 +287,20 @@ impl<R> Bettor<R> {
 }
 
 impl Descent {
-    fn migrate(&self) -> Result<v2::GradientDescent> {
+    fn migrate(&self) -> Result<saved::GradientDescent> {
         let Self { dim, eta, radius, ref point, squares } = *self;
-        Ok(v2::GradientDescent { eta, radius, point: unpadded(point, dim)?, squares })
+        Ok(saved::GradientDescent { eta, radius, point: unpadded(point, dim)?, squares })
     }
 }
 
-impl From<Stream> for v2::Stream {
+impl From<Stream> for saved::Stream {
     fn from(Stream { seed: Seed { root, chosen, path }, role, single, wide }: Stream) -> Self {
         let normals = Box::new(std::array::from_fn(|place| wide.map(|words| words[place])));
         Self { seed: root, chosen, path, role, single: single.s, normals }
     }
 }
 
-impl From<Fact> for v2::Setting {
+impl From<Fact> for saved::Setting {
     fn from(fact: Fact) -> Self {
         match fact {
             Fact::Absent => Self::Absent,
@@ -366,16 +312,16 @@ impl From<Fact> for v2::Setting {
     }
 }
 
-impl From<WeightsSettings> for v2::WeightsSettings {
+impl From<WeightsSettings> for saved::WeightsSettings {
     fn from(settings: WeightsSettings) -> Self {
         let WeightsSettings { dim, eta, share, max_components, guard, lipschitz } = settings;
         Self { dim, eta, share, max_components, guard, lipschitz }
     }
 }
 
-impl From<Mixture> for v2::Mixture {
+impl From<Mixture> for saved::Mixture {
     fn from(Mixture { components, total, gram }: Mixture) -> Self {
-        let component = |Component { birth, weight, log_weight, tilt }| v2::Component {
+        let component = |Component { birth, weight, log_weight, tilt }| saved::Component {
             birth,
             weight,
             log_weight,
@@ -385,7 +331,7 @@ impl From<Mixture> for v2::Mixture {
     }
 }
 
-impl From<Arms> for v2::Arms {
+impl From<Arms> for saved::Arms {
     fn from(Arms { weights, exploration, share }: Arms) -> Self {
         Self { weights, exploration, share }
     }

@@ -114,38 +114,19 @@ frozen! {
         offset: bool,
         lipschitz: Option<f64>,
     }
-    struct Unit { centre: f64, count: f64, mean_square: f64 }
+    struct Unit { centre: f64 }
     struct Belief {
         banks: Vec<Filters>,
-        scales: Scales,
+        scales: super::v2::tracker::Scales,
         shape: Vec<f64>,
         origin: f64,
         rounds: u64,
-        births: Births,
     }
-    struct Births { count: u64, latest: u64 }
     /// Eight filters, one in each place of a block.
     struct Filters {
         weight: Block,
-        drift: Block,
-        wander: Block,
-        born: Block,
-        stretches: Block,
-        elapsed: Block,
         mean: Vec<Block>,
         covariance: Vec<Block>,
-    }
-    struct Scales {
-        signal: f64,
-        noise: f64,
-        change: f64,
-        last_loss: f64,
-        ties: f64,
-        reach: f64,
-        count: f64,
-        trend: f64,
-        streak: f64,
-        mildest: f64,
     }
 
     struct Arms { weights: Vec<f64>, exploration: f64, share: f64 }

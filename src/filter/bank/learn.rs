@@ -5,6 +5,7 @@ use crate::filter::changes::Trigger;
 use crate::filter::history::Prediction;
 use crate::filter::layout::MOST_GROUPS;
 use crate::filter::likelihood::Fit;
+use crate::filter::tuning::BANK;
 use crate::math::elementary::exp;
 use crate::math::lanes::*;
 use crate::math::vector::dot_slices;
@@ -40,11 +41,9 @@ impl FilterBank {
         if !self.scales.are_known() && loss != 0.0 {
             self.begin_with(self.origin, loss * loss, None, 0.0);
         }
-        let (is_skewed, ceiling) = (
-            self.scales.are_skewed(&self.tuning, tail_limit),
-            larger(self.usual_square(), tail_limit),
-        );
-        let (memory, prior_count) = self.scales.memories(&self.tuning, is_skewed);
+        let (is_skewed, ceiling) =
+            (self.scales.are_skewed(tail_limit), larger(self.usual_square(), tail_limit));
+        let (memory, prior_count) = self.scales.memories(is_skewed);
         let noise = match presence {
             Some(presence) => self.feature_noise.of(simd, presence, self.scales.noise, prior_count),
             None => self.scales.noise,
@@ -54,8 +53,13 @@ impl FilterBank {
         std::mem::swap(&mut self.mean, &mut self.last_mean);
         self.mean_is_current = false;
         let miss = loss - dot_slices(simd, x, &flat(&self.last_mean)[..size]);
-        if self.scales.are_known() && !is_late && miss * miss > self.tuning.surprise * noise {
-            self.give_birth(simd, Trigger::Surprise);
+        if self.scales.are_known() && !is_late && miss * miss > BANK.surprise * noise {
+            let may_be_leap = self.has_offset()
+                && miss * miss > larger(BANK.leap * noise, if is_skewed { ceiling } else { 0.0 });
+            self.give_birth(
+                simd,
+                if may_be_leap { Trigger::Leap(miss) } else { Trigger::Surprise },
+            );
         }
         self.rounds += 1;
 
@@ -66,7 +70,7 @@ impl FilterBank {
         {
             let (mean, variance) = group.project(simd, x, cross);
             let (mut weight, variance) = (group.weight.load(simd), variance.abs() + noise);
-            *fit = Fit::new(loss - mean, variance, self.tuning.outlying, ceiling);
+            *fit = Fit::new(loss - mean, variance, BANK.outlying, ceiling);
             if is_late {
                 weight = group.since.load(simd).simd_le(round).select(weight, zero);
                 // Not in the density, or losses that are late for being large would favour drift.
@@ -83,8 +87,7 @@ impl FilterBank {
         let (residual, variance) =
             (loss - share * predicted.reduce_sum(), share * expected.reduce_sum());
         let square = residual * residual;
-        let is_rare_event =
-            is_skewed && (self.tuning.rare_event * variance..ceiling).contains(&square);
+        let is_rare_event = is_skewed && (BANK.rare_event * variance..ceiling).contains(&square);
         let mut best = zero + f64::NEG_INFINITY;
         for (group, fit) in self.groups.iter().zip(&mut fits) {
             if is_rare_event {
@@ -120,14 +123,7 @@ impl FilterBank {
         let mut is_shock = false;
         if self.scales.are_known() {
             let noise_square = smaller(share * surprise.reduce_sum() / total * noise, 1e250);
-            self.scales.learn(
-                &self.tuning,
-                noise_square,
-                self.mean_square,
-                memory,
-                ceiling,
-                is_skewed,
-            );
+            self.scales.learn(noise_square, self.mean_square, memory, ceiling, is_skewed);
             if let Some(presence) = presence {
                 self.feature_noise.learn(
                     simd,
@@ -137,7 +133,7 @@ impl FilterBank {
                     is_skewed.then_some(ceiling),
                 );
             }
-            is_shock = self.scales.watch(&self.tuning, loss, square, variance, tail_limit > 0.0);
+            is_shock = self.scales.watch(loss, square, variance, tail_limit > 0.0);
         }
         if is_shock {
             self.feature_noise.forget();

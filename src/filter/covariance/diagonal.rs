@@ -14,6 +14,8 @@
 //!
 //! The entries are C and then D.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Prior, Step, dense};
 use crate::math::lanes::*;
 use crate::math::vector::weighted_square;
@@ -24,7 +26,7 @@ const PACE: f64 = 1.0 / 16.0;
 const LEAST_VARIANCE: f64 = 1e-290;
 
 /// a.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Usual(pub Vec<f64>);
 
 impl Usual {

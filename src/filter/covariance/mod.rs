@@ -6,7 +6,9 @@
 pub mod dense;
 mod diagonal;
 
-use crate::error::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::error::all_within;
 use crate::math::lanes::*;
 use diagonal::Usual;
 
@@ -49,7 +51,7 @@ pub struct Jump {
     pub leap: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Covariance {
     dim: usize,
     pub entries: Vec<Lanes>,
@@ -86,24 +88,18 @@ impl Covariance {
         }
     }
 
-    /// From each filter's entries and, for the diagonal form, what [`Self::usual`] gave.
-    pub fn restore(
-        filters: [&[f64]; LANES],
-        usual: Option<&[f64]>,
-        dim: usize,
-        has_offset: bool,
-    ) -> Result<Self> {
-        let len = Self::len(usual.map_or(Form::Dense, |_| Form::Diagonal), dim, has_offset);
-        let fits = |one: &&[f64]| one.len() == len && one.iter().all(|entry| entry.is_finite());
-        let is_usual =
-            |usual: &[f64]| usual.len() + 1 == len && usual.iter().all(|a| a.abs() < 1e21);
-        ensure!(
-            filters.iter().all(fits) && usual.is_none_or(is_usual),
-            "a covariance is out of range"
-        );
-        let usual = usual.map(|usual| Usual(usual.to_vec()));
-        let entries = (0..len).map(|at| Lanes(filters.map(|one| one[at]))).collect();
-        Ok(Self { dim, entries, usual })
+    /// Every filter has those entries and, in the diagonal form, that usual action.
+    pub fn from_entries(dim: usize, entries: &[f64], usual: Option<Vec<f64>>) -> Self {
+        Self { dim, entries: in_every_lane(entries), usual: usual.map(Usual) }
+    }
+
+    pub fn fits(&self, dim: usize, has_offset: bool) -> bool {
+        let is_usual = |Usual(usual): &Usual| {
+            usual.len() + 1 == self.entries.len() && all_within(usual, -1e21..=1e21)
+        };
+        (self.dim, self.entries.len()) == (dim, Self::len(self.form(), dim, has_offset))
+            && all_within(flat(&self.entries), f64::MIN..=f64::MAX)
+            && self.usual.as_ref().is_none_or(is_usual)
     }
 
     pub fn usual(&self) -> Option<Vec<f64>> {
@@ -136,6 +132,13 @@ impl Covariance {
             let variance = self.entries[self.place(self.dim)][lane] * factor.max(1.0);
             self.revise(self.dim, lane, 1.0, variance);
         }
+    }
+
+    /// Adds one that covaries with nothing.
+    pub fn add_offset(&mut self, variance: f64) {
+        self.entries.resize(Self::len(self.form(), self.dim, true) - 1, Lanes::ZERO);
+        self.entries.push(Lanes([variance; LANES]));
+        self.usual.iter_mut().for_each(|usual| usual.0.push(1.0));
     }
 
     pub fn drop_offset(&mut self) {

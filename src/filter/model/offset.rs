@@ -9,7 +9,8 @@
 
 use super::Model;
 use crate::filter::FilterBank;
-use crate::filter::history::{CAPACITY, Prediction, Source};
+use crate::filter::history::{CAPACITY, Source};
+use crate::filter::tuning::BANK;
 
 /// The rounds between checks on whether an offset is near zero.
 const OFFSET_CHECKS: u64 = 32;
@@ -25,9 +26,24 @@ impl Model {
             (None, true) if self.learned.is_multiple_of(OFFSET_CHECKS) => {
                 self.try_dropping_offset()
             }
+            (None, false) if self.may_have_leapt() => {
+                self.bank.add_offset();
+                self.has_tried_offset = true;
+            }
             (None, false) if self.is_trial_due() => self.try_offset(),
             _ => {}
         }
+    }
+
+    /// Whether the last two losses were outliers by about as much.
+    #[inline(always)]
+    fn may_have_leapt(&self) -> bool {
+        let mut last =
+            self.history.last(2).map(|(_, one)| one).filter(|&one| self.bank.is_outlier(one));
+        last.next().zip(last.next()).is_some_and(|(one, other)| {
+            (one.residual - other.residual).abs() < BANK.alike * one.residual.abs()
+        }) && !self.tails.is_lopsided()
+            && self.units.centres.iter().all(|&centre| centre == 0.0)
     }
 
     /// The loss of the action zero.
@@ -45,18 +61,14 @@ impl Model {
         let has_other_reason = self.has_tried_offset
             || self.units.centres.iter().any(|&centre| centre != 0.0)
             || self.history.last(1).any(|(one, _)| one.source == Source::List);
-        let by_tails = self.tails.is_lopsided() && !self.spans_a_constant;
-        self.offset.unwrap_or(by_tails || self.bank.has_offset() && has_other_reason)
+        self.offset
+            .unwrap_or(self.tails.is_lopsided() || self.bank.has_offset() && has_other_reason)
     }
 
-    /// For the first rows. Some features can stand for a constant, as one for each option can.
-    pub fn note_rows(&mut self, span_a_constant: bool) {
-        self.spans_a_constant = span_a_constant;
-        if self.offset.is_none()
-            && self.bank.has_offset() == span_a_constant
-            && !self.has_tried_offset
-        {
-            self.adopt(self.rebuilt(!span_a_constant, CAPACITY));
+    /// For the first rows.
+    pub fn note_rows(&mut self) {
+        if self.offset.is_none() && !self.bank.has_offset() && !self.has_tried_offset {
+            self.adopt(self.rebuilt(true, CAPACITY));
         }
     }
 
@@ -68,10 +80,7 @@ impl Model {
 
     /// Takes in how that went: its residual, in deviations.
     pub fn note_opposite(&mut self, residual: f64) {
-        if self.offset.is_none()
-            && !self.bank.has_offset()
-            && residual * residual > self.bank.tuning().surprise
-        {
+        if self.offset.is_none() && !self.bank.has_offset() && residual * residual > BANK.surprise {
             self.try_offset();
         }
     }
@@ -88,9 +97,9 @@ impl Model {
 
     #[cold]
     fn try_dropping_offset(&mut self) {
-        let (tuning, (mean, variance)) = (self.bank.tuning(), self.baseline_of(&self.bank));
+        let (mean, variance) = self.baseline_of(&self.bank);
         if mean * mean < variance
-            && variance < tuning.small_offset * self.bank.known_variance()
+            && variance < BANK.small_offset * self.bank.known_variance()
             && let Some(bank) =
                 self.bank.without_offset(&self.units.zero(), self.units.shapes_for(false))
         {
@@ -123,51 +132,34 @@ impl Model {
             self.trial_wait = (self.trial_wait * 3).min(TRIAL_WAITS[2]);
         }
         self.last_trial = self.learned;
-        if self.bank.has_rare_events() && !self.spans_a_constant && !self.has_tried_offset {
+        if self.bank.has_rare_events() && !self.has_tried_offset {
             return self.take_offset();
         }
         // Each opposite costs twice a round's gain, so after the first rounds they are rare.
         let is_time = self.history.len() < super::FIRST_ROUNDS as usize
             || is_scheduled && self.trial_wait == TRIAL_WAITS[2];
-        if !self.spans_a_constant && !self.actions_have_varied() {
+        if !self.actions_have_varied() {
             self.wants_opposite = is_time;
             return;
         }
         // The other bank's prior must allow that it is theta that explains the losses' level.
-        let level =
-            if self.spans_a_constant { 0.0 } else { self.typical_loss(false, TRIAL_ROUNDS).1 };
-        let (tuning, (other, predictions)) =
-            (self.bank.tuning(), self.rebuilt_with(level, true, TRIAL_ROUNDS));
+        let level = self.typical_loss(false, TRIAL_ROUNDS).1;
+        let (other, predictions) = self.rebuilt_with(level, true, TRIAL_ROUNDS);
         // A new bank is not blamed for what the old one had already learned.
         let unfair = if self.learned > TRIAL_ROUNDS as u64 { predictions.len() / 4 } else { 1 };
-        let pairs = self.history.last(TRIAL_ROUNDS).zip(&predictions).skip(unfair);
-        let limit = self.tails.limit(tuning);
-        let gain: f64 =
-            pairs.map(|((_, own), &other)| gain_over(other, own, tuning.outlying, limit)).sum();
+        let gain = self.gain_of(&predictions, unfair);
         let (mean, variance) = self.baseline_of(&other);
-        let clarity = mean * mean / (tuning.clear_offset * variance);
-        // Features that can stand for a constant gain from an offset only if it dwarfs them or moves.
-        let bar =
-            match self.spans_a_constant && mean * mean < tuning.dwarfing * other.known_variance() {
-                true => tuning.offset_evidence * tuning.needless_offset,
-                // One above zero makes this bank fail loudly. One below can pass for theta.
-                false if mean > 0.0 => tuning.offset_evidence * tuning.positive_offset,
-                false if clarity > 2.0 && predictions.len() > 10 => f64::NEG_INFINITY,
-                false => tuning.offset_evidence,
-            };
+        let clarity = mean * mean / (BANK.clear_offset * variance);
+        let bar = match mean > 0.0 {
+            // One above zero makes this bank fail loudly. One below can pass for theta.
+            true => BANK.offset_evidence * BANK.positive_offset,
+            false if clarity > 2.0 && predictions.len() > 10 => f64::NEG_INFINITY,
+            false => BANK.offset_evidence,
+        };
         if gain > bar && clarity > 1.0 {
             self.take_offset();
         } else {
-            self.wants_opposite =
-                is_time && variance > tuning.unclear_offset * level && !self.spans_a_constant;
+            self.wants_opposite = is_time && variance > BANK.unclear_offset * level;
         }
     }
-}
-
-/// By how much one prediction of the mean beats another, as a Gaussian log-density that leaves out
-/// outliers. A density with heavy tails would favour the median.
-fn gain_over(one: Prediction, other: Prediction, outlying: f64, tail_limit: f64) -> f64 {
-    let variance = one.variance.sqrt() * other.variance.sqrt();
-    let square = |own: Prediction| own.residual.powi(2).min(tail_limit.max(outlying * variance));
-    if variance > 0.0 { (square(other) - square(one)) / (2.0 * variance) } else { 0.0 }
 }

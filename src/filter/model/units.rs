@@ -1,8 +1,10 @@
 //! From an action to the row that a bank takes, with or without an offset.
 
+use serde::{Deserialize, Serialize};
+
 use crate::filter::bank::{FilterBank, Input};
 use crate::filter::history::{Observation, Prediction, Source};
-use crate::filter::{Form, NARROW, Tuning};
+use crate::filter::{Form, NARROW};
 use crate::math::lanes::*;
 use crate::math::smaller;
 
@@ -10,14 +12,16 @@ use crate::math::smaller;
 /// out. One that recurs raises the usual square.
 const ABSURD_FEATURE: f64 = 400.0;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Units {
     /// Taken from each feature, where there is an offset to make up for it.
     pub centres: Vec<f64>,
     /// One over each feature's usual square about its centre.
     pub shape: Vec<f64>,
     /// Room for a row as a bank takes it, and for the presence of its features.
+    #[serde(skip)]
     row: Vec<f64>,
+    #[serde(skip)]
     presence: Vec<Lanes>,
 }
 
@@ -36,8 +40,8 @@ impl Units {
         (0..self.shape.len()).map(|index| self.shape_for(index, has_offset)).collect()
     }
 
-    pub fn new_bank(&self, tuning: Tuning, form: Form, has_offset: bool) -> FilterBank {
-        FilterBank::new(tuning, form, self.shapes_for(has_offset), has_offset)
+    pub fn new_bank(&self, form: Form, has_offset: bool) -> FilterBank {
+        FilterBank::new(form, self.shapes_for(has_offset), has_offset)
     }
 
     /// The action zero, as a bank with an offset takes it.

@@ -1,13 +1,13 @@
 //! One term's intercept and its slopes on the usual numeric columns, in eight Kalman filters.
 
+use serde::{Deserialize, Serialize};
+
 use super::effects::{Priors, SLOTS};
-use super::load;
-use crate::checkpoint::saved;
-use crate::error::{Result, ensure};
 use crate::filter::covariance::{Prior, Step, dense};
 use crate::math::lanes::*;
+use crate::saved;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Block {
     /// When it was last brought up to date.
     pub last: f64,
@@ -128,49 +128,39 @@ impl Block {
         }
     }
 
-    pub fn save(&self) -> saved::Block {
-        let plain = |lanes: &Vec<Lanes>| lanes.iter().map(|lanes| lanes.0).collect();
-        let Self { last, ratio, ref mean, ref diagonal, ref triangle } = *self;
-        saved::Block {
-            last,
-            ratio,
-            mean: plain(mean),
-            diagonal: plain(diagonal),
-            triangle: triangle.as_ref().map(plain),
-        }
+    pub fn summary(&self, average: impl Fn(&[f64; LANES]) -> f64) -> saved::Normal {
+        let all = |rows: &[Lanes]| rows.iter().map(|lanes| average(lanes)).collect();
+        let covariance = all(self.triangle.as_ref().unwrap_or(&self.diagonal));
+        saved::Normal { mean: all(&self.mean), covariance }
     }
 
-    pub fn restore(
-        saved::Block { last, ratio, mean, diagonal, triangle }: saved::Block,
-    ) -> Result<Self> {
-        let size = mean.len();
-        ensure!(
-            size <= 1 + SLOTS
-                && diagonal.len() == size
-                && triangle.as_ref().is_none_or(|all| all.len() == dense::start(size)),
-            "a filter has the wrong size"
-        );
-        let lanes = |rows: Vec<[f64; LANES]>| rows.into_iter().map(Lanes).collect();
-        Ok(Self {
-            last,
-            ratio,
-            mean: lanes(mean),
-            diagonal: lanes(diagonal),
-            triangle: triangle.map(lanes),
-        })
+    pub fn from_summary(summary: saved::Normal, last: f64) -> Self {
+        let [mean, covariance] = [&summary.mean, &summary.covariance].map(|all| in_every_lane(all));
+        let own = |index| covariance.get(dense::start(index) + index).copied();
+        let (diagonal, triangle) = match summary.is_dense() {
+            true => ((0..mean.len()).filter_map(own).collect(), Some(covariance)),
+            false => (covariance, None),
+        };
+        Self { last, ratio: 1.0, mean, diagonal, triangle }
+    }
+
+    pub fn fits(&self) -> bool {
+        (1..=1 + SLOTS).contains(&self.size())
+            && self.diagonal.len() == self.size()
+            && self.triangle.as_ref().is_none_or(|all| all.len() == dense::start(self.size()))
     }
 }
 
 /// The step of a coordinate that is taken to covary with no other.
 #[inline(always)]
 pub fn learn_alone<S: Simd>(
-    mean: &mut [f64; LANES],
-    variance: &mut [f64; LANES],
+    mean: &mut Lanes,
+    variance: &mut Lanes,
     cross: Wide<S>,
     residual: Wide<S>,
     precision: Wide<S>,
 ) {
     let gain = cross * precision;
-    fma(gain, residual, load(gain.simd, mean)).store_array(mean);
-    (load(gain.simd, variance) - gain * cross).abs().store_array(variance);
+    mean.store(fma(gain, residual, mean.load(gain.simd)));
+    variance.store((variance.load(gain.simd) - gain * cross).abs());
 }

@@ -1,481 +1,471 @@
-//! The mean outcome of each option, and how it changes.
+//! The level that all options share, and each option's own mean above it.
 //!
-//! Options' means are drawn from one normal population, of mean mu and variance tau^2. A filter
-//! keeps an option's weighted average y and one over its effective count c, so that with noise R
+//! Those means are drawn from one normal population, of variance tau^2. In each filter the level is
+//! normal, with mean l and variance P. An option keeps the average y of its outcomes less the level,
+//! and one over its count, c. So with noise R
 //!
 //! ```text
-//! rho = tau^2 / (tau^2 + c R)        mean = mu + rho (y - mu)        variance = rho c R
+//! rho = tau^2 / (tau^2 + c R)        mean = l + rho y        variance = rho c R
 //! ```
 //!
-//! and mu, tau^2 and R can be revised at any time. There are four groups of eight filters:
-//!
-//! | Group | What it believes | Its weights |
-//! | --- | --- | --- |
-//! | `DRIFT` | every mean drifts, at one of eight rates | shared by all options |
-//! | `LEVEL` | so does a level that all share, at one of four | the same, and normalised with `DRIFT` |
-//! | `JOINT` | all were redrawn at once, at one of eight times | shared |
-//! | `LONE` | this option was redrawn, at one of eight times | the option's own |
-//!
-//! The three kinds of change are weighed against each other by their predictions. An option is
-//! brought up to date only when it is played, so learning takes constant time.
+//! and tau^2 and R can be revised at any time. Were the level higher by d, that average would be
+//! y + b d. Keeping this *link* b for the options played lately makes the filter exact for them, so a
+//! level that moves is not credited to the option that happens to be played. An option is aged only
+//! when it is played, so learning takes constant time.
 
-mod population;
-mod restarts;
+use serde::{Deserialize, Serialize};
 
-use super::Tuning;
-use super::load;
-use super::outcomes::{Judge, Outcomes};
-use crate::checkpoint::saved::{self, OptionMean};
-use crate::math::elementary::{exp, ln};
+use super::changes::{Changes, GROUPS, Groups, MOVING, mix};
+use super::tuning::OPTIONS;
+use crate::error::{Result, ensure};
+use crate::filter::pace::Pace;
+use crate::filter::variance::Variance;
 use crate::math::lanes::*;
 use crate::math::table::{Table, forget_half};
-use crate::math::{larger, smaller};
-use restarts::{add_change, chance_of, first_restarts, give_birth, reweigh};
+use crate::math::{between, larger, smaller};
+use crate::saved;
 
-const DRIFT: usize = 0;
-const LEVEL: usize = 1;
-const JOINT: usize = 2;
-const LONE: usize = 3;
-/// The kind of change that each group stands for.
-const KINDS: [usize; 4] = [0, 0, 1, 2];
 /// The c of a filter that has seen nothing.
 const UNSEEN: f64 = 1e30;
-/// About 100 MB.
-pub const MOST_KNOWN: usize = 1 << 17;
-/// The variance of the level's step, over that of the noise, and the drifts that each goes with.
-const WANDERS: [f64; LANES] = [1e-1, 1e-1, 3e-3, 3e-3, 1e-4, 1e-4, 3e-6, 3e-6];
-const LEVEL_DRIFTS: [f64; LANES] = [0.5, 10.0, 0.5, 10.0, 0.5, 10.0, 0.5, 10.0];
+/// P at first, and the most that a leap adds to it, over the noise.
+const UNKNOWN_LEVEL: f64 = 1e4;
+/// About 80 MB.
+const MOST_KNOWN: usize = 1 << 17;
+/// The options whose links are kept.
+const LINKED: usize = 8;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Means {
-    pub state: saved::Means,
-    pub options: Table<OptionMean>,
+    pub changes: Changes,
+    /// l, and P over the pooled noise.
+    levels: Groups,
+    doubts: Groups,
+    pace: Pace,
+    /// The mean of the options' means. A level that moves leaves it adrift from zero.
+    centre: f64,
+    /// tau^2 as the options show it.
+    spread: Variance,
+    options: Table<Own>,
+    /// Each with its place among the options.
+    links: Vec<(usize, Groups)>,
+    /// When the noise fell steeply, until it is known whether the older filters still hold.
+    fall: Option<f64>,
 }
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Own {
+    /// y and c.
+    averages: Groups,
+    counts: Groups,
+    /// When it was last played, and how often in all.
+    pub last: f64,
+    pub tries: f64,
+    pub noise: Variance,
+    /// The odds that it had then risen unseen, over the number of options.
+    pub risen: f64,
+}
+
+const UNKNOWN: Own = Own {
+    averages: [Lanes::ZERO; GROUPS],
+    counts: [Lanes([UNSEEN; LANES]); GROUPS],
+    last: 0.0,
+    tries: 0.0,
+    noise: Variance::UNKNOWN,
+    risen: 0.0,
+};
 
 /// What holds for every option in a round.
 #[derive(Clone, Copy)]
-pub struct Rates {
+pub struct Scales {
+    /// The outcomes learned.
     pub now: f64,
-    /// The rounds so far, within limits.
-    pub age: f64,
-    joint: f64,
-    lone: f64,
-    /// Of changes that only playing the option would show.
-    pub hidden: f64,
-    /// Of any change to one option.
-    pub overall: f64,
-    /// What each group counts for in a prediction.
-    groups: [f64; 4],
-    /// The noise of all options, if they have the same.
-    common_noise: Option<f64>,
-    prior_count: f64,
+    /// The pooled noise, and its kurtosis.
+    pub noise: f64,
+    pub kurtosis: f64,
+    /// tau^2 as it is used.
+    pub spread: f64,
 }
 
-impl Rates {
-    /// The same rates, in another round.
-    #[inline(always)]
-    pub fn at(self, now: f64) -> Self {
-        Self { now, ..self }
-    }
-}
-
+/// The mixture's belief in an option's mean above the level.
 #[derive(Clone, Copy)]
 pub struct Belief {
     pub mean: f64,
-    /// The filters' own variance on average, and that of their means.
-    pub within: f64,
-    pub between: f64,
-    pub noise: f64,
-    /// About how long it is since the option was well tried.
-    pub untried: f64,
-    pub tries: f64,
-}
-
-/// Each filter's prediction for the option that was played.
-pub struct Forecast<S: Simd> {
-    place: usize,
-    means: [Wide<S>; 4],
-    variances: [Wide<S>; 4],
-    pub mean: f64,
+    /// The filters' own on average. Their means also differ in where each puts the level, which is
+    /// no doubt of the option.
     pub variance: f64,
     pub noise: f64,
 }
 
+/// An outcome less the effects of features.
+#[derive(Clone, Copy)]
+pub struct Input {
+    pub outcome: f64,
+    /// The variance of those effects.
+    pub rest: f64,
+    /// If it is late, the outcomes that had been learned when its turn came.
+    pub turn: Option<f64>,
+    /// Its variance, if that follows from its mean.
+    pub variance: Option<f64>,
+}
+
+/// How the mixture fared on it.
+pub struct Surprise {
+    pub residual: f64,
+    pub variance: f64,
+    /// Its estimate of the noise, by the weights that it has left.
+    pub square: f64,
+}
+
+impl Own {
+    /// Shrunk towards the pooled noise.
+    #[inline(always)]
+    fn noise(&self, scales: &Scales) -> f64 {
+        let (Variance { value, count, .. }, prior) =
+            (self.noise, OPTIONS.pooling * scales.kurtosis);
+        (count * value + prior * scales.noise) / (count + prior)
+    }
+}
+
 impl Means {
     pub fn new() -> Self {
-        let state = saved::Means {
-            kinds: [1.0 / 3.0; 3],
-            weights: [[0.99 / 8.0; LANES], [0.01 / 8.0; LANES]],
-            joint: first_restarts(),
-            spread: 1e-3,
-            ..Default::default()
-        };
-        Self { state, options: Table::default() }
-    }
-
-    /// `is_plain` if no features take part.
-    #[inline(always)]
-    pub fn rates(&self, tuning: &Tuning, outcomes: &Outcomes, now: f64, is_plain: bool) -> Rates {
-        let state = &self.state;
-        let age = smaller(now + tuning.first_rounds, tuning.longest_calm);
-        let from_drift = tuning.drift_hazard * state.drift;
-        let joint = (state.joint_changes + tuning.joint_changes) / age + from_drift;
-        let lone = (state.lone_changes + tuning.lone_changes * tuning.lone_prior)
-            / (state.exposure + tuning.lone_prior * age)
-            + from_drift;
-        let [of_drift, of_joint, of_lone] = state.kinds;
-        // With two values, the population's variance takes from the noise, as in a beta prior.
-        let common_noise = outcomes.pair().map(|pair| match is_plain {
-            true => {
-                let total = outcomes.pair_noise(pair, state.mean + state.level);
-                larger(total - state.spread, 0.6 * total)
-            }
-            false => outcomes.0.noise,
-        });
-        Rates {
-            now,
-            age,
-            joint,
-            lone,
-            hidden: of_lone * lone,
-            overall: of_drift * state.drift + of_joint * joint + of_lone * lone,
-            groups: [
-                of_drift * (1.0 - state.level_weight),
-                of_drift * state.level_weight,
-                of_joint,
-                of_lone,
-            ],
-            common_noise,
-            prior_count: tuning.prior_events * larger(outcomes.0.gap, 10.0),
+        Self {
+            changes: Changes::new(),
+            levels: [Lanes::ZERO; GROUPS],
+            doubts: [Lanes([UNKNOWN_LEVEL; LANES]); GROUPS],
+            pace: Pace::new(1.0),
+            centre: 0.0,
+            spread: Variance::UNKNOWN,
+            options: Table::default(),
+            links: Vec::new(),
+            fall: None,
         }
     }
 
     #[inline(always)]
-    fn noise_of(option: &OptionMean, rates: &Rates, overall: f64) -> f64 {
-        rates.common_noise.unwrap_or_else(|| {
-            // Taking an option for quiet can stop it from being tried, so that needs more evidence.
-            let is_quiet = option.squares < overall * option.plays;
-            let prior = if is_quiet { 5.0 * rates.prior_count } else { rates.prior_count };
-            (option.squares + prior * overall) / (option.plays + prior)
-        })
+    pub fn scales(&self, now: f64, pooled: &Variance) -> Scales {
+        // Without a floor, variances would shrink into their own rounding errors.
+        let noise = larger(pooled.value, 1e-9 * self.spread.value + 1e-200);
+        let known = larger(self.options.len() as f64, 1.0);
+        let share = OPTIONS.least_spread + OPTIONS.early_spread * known / (now + 1.0);
+        let spread = self.spread.value + share * noise;
+        Scales { now, noise, kurtosis: pooled.kurtosis(), spread }
     }
 
-    /// Each filter's c R / tau^2, as it is `waited` rounds after the option was last played.
+    /// Whether any outcomes have differed.
+    pub fn have_spread(&self) -> bool {
+        self.spread.value > 0.0
+    }
+
     #[inline(always)]
-    fn doubt<S: Simd>(
+    pub fn get(&self, id: u64) -> &Own {
+        self.options.get(&id).unwrap_or(&UNKNOWN)
+    }
+
+    #[inline(always)]
+    pub fn level<S: Simd>(&self, simd: S) -> f64 {
+        self.centre + mix(simd, &self.changes.leading, &self.levels)
+    }
+
+    /// Over the pooled noise.
+    #[inline(always)]
+    pub fn level_variance<S: Simd>(&self, simd: S) -> f64 {
+        mix(simd, &self.changes.leading, &self.doubts)
+    }
+
+    /// Each filter's c R / tau^2 now, given R / tau^2.
+    #[inline(always)]
+    fn ignorance<S: Simd>(
         &self,
         simd: S,
-        option: &OptionMean,
+        own: &Own,
         group: usize,
         ratio: f64,
-        waited: f64,
+        now: f64,
     ) -> Wide<S> {
-        let own = load(simd, &option.counts[group]) * ratio;
-        match group {
-            DRIFT | LEVEL => fma(load(simd, &self.state.drifts[group]), 2.0 * waited, own),
-            JOINT => load(simd, &self.state.joint.born)
-                .simd_gt(option.last)
-                .select(splat(simd, UNSEEN * ratio), own),
-            _ => own,
-        }
-    }
-
-    /// Each filter's mean, less the population's, and its variance over tau^2.
-    #[inline(always)]
-    fn posterior<S: Simd>(
-        &self,
-        tuning: &Tuning,
-        option: &OptionMean,
-        group: usize,
-        doubt: Wide<S>,
-    ) -> (Wide<S>, Wide<S>) {
-        let (simd, state) = (doubt.simd, &self.state);
-        let breadth = if group < JOINT { 1.0 } else { tuning.restart_breadth };
-        let known = splat(simd, breadth) / (doubt + breadth);
-        // Each group's averages are net of its own idea of the level.
-        let gap = match group {
-            DRIFT => load(simd, &option.averages[group]) - (state.level + state.mean),
-            LEVEL => {
-                load(simd, &option.averages[group]) + load(simd, &state.levels)
-                    - (state.level + state.mean)
-            }
-            _ => load(simd, &option.averages[group]) - state.mean,
-        };
-        (known * gap, known * doubt)
+        let counts = own.counts[group].load(simd);
+        self.changes.aged(group, counts * ratio, UNSEEN * ratio, own.last, now)
     }
 
     #[inline(always)]
-    fn weights<'a>(&'a self, option: &'a OptionMean, group: usize) -> &'a [f64; LANES] {
-        match group {
-            DRIFT | LEVEL => &self.state.weights[group],
-            JOINT => &self.state.joint.weights,
-            _ => &option.lone.weights,
-        }
-    }
-
-    /// Leaves out groups that hardly count.
-    #[inline(always)]
-    pub fn belief<S: Simd>(
-        &self,
-        simd: S,
-        tuning: &Tuning,
-        rates: &Rates,
-        noise: f64,
-        id: u64,
-    ) -> Belief {
-        let (spread, centre) = (self.state.spread, self.state.mean + self.state.level);
-        let Some(option) = self.options.get(&id) else {
-            let noise = rates.common_noise.unwrap_or(noise);
-            return Belief {
-                mean: centre,
-                within: spread,
-                between: 0.0,
-                noise,
-                untried: 0.0,
-                tries: 0.0,
-            };
-        };
-        let (noise, waited) = (Self::noise_of(option, rates, noise), rates.now - option.last);
-        let changed = chance_of(rates.lone * waited);
-        let (zero, ratio) = (splat(simd, 0.0), noise / spread);
-        let (mut means, mut squares, mut variances, mut total) = (zero, zero, zero, 0.0);
-        for (group, kind) in KINDS.into_iter().enumerate() {
-            if rates.groups[group] < 0.01 {
-                continue;
-            }
-            let (mean, variance) = self.posterior(
-                tuning,
-                option,
-                group,
-                self.doubt(simd, option, group, ratio, waited),
+    pub fn belief<S: Simd>(&self, simd: S, scales: &Scales, own: &Own) -> Belief {
+        let (noise, zero) = (own.noise(scales), splat(simd, 0.0));
+        let (ratio, mut means, mut unknowns) = (noise / scales.spread, zero, zero);
+        for group in 0..GROUPS {
+            let weights = self.changes.weights[group].load(simd);
+            let known =
+                splat(simd, 1.0) / (self.ignorance(simd, own, group, ratio, scales.now) + 1.0);
+            let mean = known * (own.averages[group].load(simd) - self.centre);
+            (means, unknowns) = (
+                fma(self.changes.leading[group].load(simd), mean, means),
+                fma(weights, 1.0 - known, unknowns),
             );
-            let share = self.state.kinds[kind] * if group == LONE { 1.0 - changed } else { 1.0 };
-            let weight = load(simd, self.weights(option, group)) * share;
-            total += rates.groups[group];
-            means = fma(weight, mean, means);
-            squares = fma(weight * mean, mean, squares);
-            variances = fma(weight, variance, variances);
         }
-        let per_total = 1.0 / total;
-        let mean = means.reduce_sum() * per_total;
-        Belief {
-            mean: centre + mean,
-            within: spread * (variances.reduce_sum() + rates.groups[LONE] * changed) * per_total,
-            between: larger(squares.reduce_sum() * per_total - mean * mean, 0.0),
-            noise,
-            untried: option.untried + waited,
-            tries: option.tries,
+        Belief { mean: means.reduce_sum(), variance: scales.spread * unknowns.reduce_sum(), noise }
+    }
+
+    /// The variance of the option's mean with the level, as users read it.
+    pub fn whole_variance<S: Simd>(&self, simd: S, scales: &Scales, own: &Own) -> f64 {
+        let (noise, mut means, mut squares) =
+            (own.noise(scales), splat(simd, 0.0), splat(simd, 0.0));
+        let centre = self.level(simd) - self.centre;
+        for group in 0..GROUPS {
+            let ignorance = self.ignorance(simd, own, group, noise / scales.spread, scales.now);
+            let known = splat(simd, 1.0) / (ignorance + 1.0);
+            let mean = fma(
+                known,
+                own.averages[group].load(simd) - self.centre,
+                self.levels[group].load(simd) - centre,
+            );
+            // A level that stands still is no doubt of an option that is well known.
+            let exposure = if group < MOVING { 1.0 - known } else { splat(simd, 1.0) };
+            let level = exposure * exposure * self.doubts[group].load(simd) * scales.noise;
+            let weights = self.changes.leading[group].load(simd);
+            means = fma(weights, mean, means);
+            squares = fma(
+                weights,
+                fma(mean, mean, fma(known * ignorance, scales.spread, level)),
+                squares,
+            );
         }
+        (squares.reduce_sum() - means.reduce_sum().powi(2)).abs()
     }
 
-    /// The variance of the level that all share.
-    pub fn level_variance(&self) -> f64 {
-        let state = &self.state;
-        state.weights[LEVEL]
-            .iter()
-            .zip(&state.level_variances)
-            .map(|(weight, variance)| weight * variance)
-            .sum()
-    }
-
-    /// The rounds since all options changed at once, if it believes that they have.
-    pub fn since_joint_change(&self, now: f64) -> Option<f64> {
-        let state = &self.state;
-        (state.kinds[KINDS[JOINT]] > 0.5 && state.joint.counted > 0.0)
-            .then_some(now - state.joint.counted)
-    }
-
-    /// When it was last played, if it has been.
-    pub fn last_played(&self, id: u64) -> Option<f64> {
-        self.options.get(&id).map(|option| option.last)
-    }
-
-    /// Brings the option up to date, and says what its filters expect.
+    /// The level takes a step of that variance over the noise, in the groups from `first` on.
     #[inline(always)]
-    pub fn forecast<S: Simd>(
-        &mut self,
-        simd: S,
-        tuning: &Tuning,
-        rates: &Rates,
-        overall: f64,
-        id: u64,
-    ) -> Forecast<S> {
-        let now = rates.now;
-        if self.options.len() >= MOST_KNOWN {
-            forget_half(&mut self.options, |option| option.last);
+    fn walk<S: Simd>(&mut self, simd: S, first: usize, variance: f64) {
+        for group in first..GROUPS {
+            let doubt = self.doubts[group].load(simd);
+            let kept = doubt / (doubt + variance);
+            self.doubts[group].store(doubt + variance);
+            for (place, links) in &mut self.links {
+                let (link, counts) =
+                    (links[group].load(simd), &mut self.options[*place].counts[group]);
+                counts.store(fma(link * link, kept * variance, counts.load(simd)));
+                // Rounding takes it to zero, rather than through the slow subnormal floats.
+                links[group].store(fma(link, kept, 1e-20) - 1e-20);
+            }
         }
-        if now % 64.0 == 1.0 {
-            self.spread_drift(simd, rates.age);
+    }
+
+    /// The level has leapt by about the root of that, in every filter. The options may have changed too.
+    #[cold]
+    pub fn leap(&mut self, scales: &Scales, square: f64) {
+        vectorized!(simd => self.walk(simd, 0, smaller(square / scales.noise, UNKNOWN_LEVEL)));
+        self.give_birth(scales.now, OPTIONS.leap_change);
+    }
+
+    /// The noise has fallen steeply, as it does in new units. So the weight goes to a filter that knows
+    /// nothing. If the others are still right, then with so little noise they win it back at once.
+    #[cold]
+    pub fn note_fall(&mut self, noise: &Variance, now: f64, outcome: f64) {
+        self.fall = Some(now);
+        self.spread = Variance::new(larger(noise.value, 1e-9 * self.spread.value), 1.0);
+        self.options.values_mut().for_each(|own| own.noise = Variance::UNKNOWN);
+        let lane = self.give_birth(now, OPTIONS.fall_change);
+        for group in [1, MOVING + 1] {
+            // The others know the level only to within the old noise.
+            self.levels[group][lane] = outcome - self.centre;
+            self.doubts[group][lane] = UNKNOWN_LEVEL;
+        }
+    }
+
+    /// If they have not won it back, it starts afresh. In the new units, their errors would drown the
+    /// noise at any weight.
+    #[cold]
+    fn review_fall(&mut self, scales: &Scales, fall: f64, outcome: f64) {
+        self.fall = None;
+        if vectorized!(simd => self.changes.weight_since(simd, fall)) > 0.5 {
+            let levels = [Lanes([outcome; LANES]); GROUPS];
+            let changes = Changes::resumed(scales.now, self.changes.moving());
+            *self =
+                Self { changes, levels, spread: Variance::new(scales.noise, 1.0), ..Self::new() };
+        }
+    }
+
+    /// A newborn knows the level as well as those do that agree with it on whether the level moves.
+    #[inline(never)]
+    fn give_birth(&mut self, now: f64, chance: f64) -> usize {
+        vectorized!(simd => self.add_lane(simd, now, chance))
+    }
+
+    #[inline(always)]
+    fn add_lane<S: Simd>(&mut self, simd: S, now: f64, chance: f64) -> usize {
+        let mut inherited = [(0.0, 0.0); 2];
+        for (first, inherited) in [0, MOVING].into_iter().zip(&mut inherited) {
+            let (weights, total) = self.changes.family(simd, first);
+            *inherited = (
+                mix(simd, weights, &self.levels[first..]) / total,
+                mix(simd, weights, &self.doubts[first..]) / total,
+            );
+        }
+        let lane = self.changes.give_birth(simd, now, chance);
+        for (group, (level, doubt)) in [(1, inherited[0]), (MOVING + 1, inherited[1])] {
+            self.levels[group].set(simd, lane, level);
+            self.doubts[group].set(simd, lane, doubt);
+            for (_, links) in &mut self.links {
+                links[group].set(simd, lane, 0.0);
+            }
+        }
+        lane
+    }
+
+    /// The option's place, and that of its link. The link least lately used makes room.
+    #[inline(always)]
+    fn enter(&mut self, id: u64) -> (usize, usize) {
+        if self.options.len() >= MOST_KNOWN {
+            forget_half(&mut self.options, |own| own.last);
+            self.links.clear();
         }
         let entry = self.options.entry(id);
         let place = entry.index();
-        entry.or_insert_with(|| OptionMean {
-            counts: [[UNSEEN; LANES]; 4],
-            lone: first_restarts(),
-            last: now,
-            ..Default::default()
-        });
-        let (noise, spread) =
-            (Self::noise_of(&self.options[place], rates, overall), self.state.spread);
-        let (waited, ratio) = (now - self.options[place].last, noise / spread);
-        let patience = larger(
-            smaller(
-                tuning.birth_evidence * overall / spread,
-                0.02 / larger(rates.joint, rates.lone),
-            ),
-            2.0,
-        );
-
-        let joint = &mut self.state.joint;
-        if now - joint.latest >= patience {
-            let chance = chance_of(rates.joint * (now - joint.latest));
-            give_birth(simd, joint, now - 0.5);
-            add_change(simd, joint, chance);
+        entry.or_insert(UNKNOWN);
+        if let Some(link) = self.links.iter().position(|link| link.0 == place) {
+            return (place, link);
         }
-        let option = &mut self.options[place];
-        if now - option.lone.latest >= patience && waited > 0.0 {
-            option.counts[LONE][give_birth(simd, &mut option.lone, now - 0.5)] = UNSEEN;
+        if self.links.len() >= LINKED {
+            let last = |&link: &usize| self.options[self.links[link].0].last as u64;
+            self.links.swap_remove((0..self.links.len()).min_by_key(last).unwrap_or(0));
         }
-        add_change(simd, &mut option.lone, chance_of(rates.lone * waited));
-        fma(load(simd, &WANDERS), overall, load(simd, &self.state.level_variances))
-            .store_array(&mut self.state.level_variances);
-
-        let zero = splat(simd, 0.0);
-        let (mut means, mut variances, mut mean, mut variance) = ([zero; 4], [zero; 4], zero, zero);
-        for group in 0..4 {
-            let option = &self.options[place];
-            let doubt = self.doubt(simd, option, group, ratio, waited);
-            let own = self.posterior(tuning, option, group, doubt);
-            let weight = load(simd, self.weights(option, group)) * self.state.kinds[KINDS[group]];
-            (means[group], variances[group]) =
-                (own.0 + (self.state.mean + self.state.level), own.1 * spread);
-            if group == LEVEL {
-                variances[group] += load(simd, &self.state.level_variances);
-            }
-            (mean, variance) =
-                (fma(weight, means[group], mean), fma(weight, variances[group], variance));
-            (doubt * (1.0 / ratio)).min(UNSEEN).store_array(&mut self.options[place].counts[group]);
-        }
-        Forecast {
-            place,
-            means,
-            variances,
-            mean: mean.reduce_sum(),
-            variance: variance.reduce_sum(),
-            noise,
-        }
+        self.links.push((place, [Lanes::ZERO; GROUPS]));
+        (place, self.links.len() - 1)
     }
 
-    /// Down to the slowest that could have shown by now.
-    #[inline(always)]
-    fn spread_drift<S: Simd>(&mut self, simd: S, age: f64) {
-        let steps = ln(splat(simd, 0.1 * age)) * Lanes::INDICES.load(simd) * (1.0 / 7.0);
-        (exp(steps) * (0.1 / age)).store_array(&mut self.state.drifts[DRIFT]);
-        (load(simd, &LEVEL_DRIFTS) * (1.0 / age)).store_array(&mut self.state.drifts[LEVEL]);
-    }
-
-    /// Learns from the part of the outcome that features do not explain. `rest` is the mean and
-    /// the variance of the part that they do. Filters born after the round `then` leave it out.
+    /// A late outcome moves no weight, and the filters born since its turn leave it out. To the rest,
+    /// whatever they believe has drifted or moved since then is noise.
     #[inline(always)]
     pub fn learn<S: Simd>(
         &mut self,
-        forecast: &Forecast<S>,
-        own_part: f64,
-        rest: (f64, f64),
-        then: f64,
-    ) {
-        let (simd, state) = (forecast.means[0].simd, &mut self.state);
-        let (option, noise) = (&mut self.options[forecast.place], forecast.noise + rest.1);
-        let mut level_step = 0.0;
-        for group in 0..4 {
-            let (mut level, mut count) = (
-                splat(simd, if group == DRIFT { 0.0 } else { state.level }),
-                splat(simd, noise / forecast.noise),
+        simd: S,
+        scales: &Scales,
+        id: u64,
+        input: Input,
+    ) -> (Surprise, &mut Own) {
+        let (Input { outcome, rest, turn, .. }, now) = (input, scales.now);
+        if turn.is_none() {
+            if let Some(fall) = self.fall.filter(|fall| now > fall + OPTIONS.fall_trial) {
+                self.review_fall(scales, fall, outcome);
+            }
+            if let Some(chance) = self.changes.due(simd, now, scales.noise / scales.spread) {
+                self.give_birth(scales.now, chance);
+            }
+            self.walk(simd, MOVING, self.pace.wander());
+        }
+        let ((place, link), zero) = (self.enter(id), splat(simd, 0.0));
+        let (noise, per_pooled) = (self.options[place].noise(scales), 1.0 / scales.noise);
+        let ratio = noise / scales.spread;
+        let walked = turn.map_or(0.0, |turn| (now - turn) * self.pace.wander() * scales.noise);
+        let ([mut residuals, mut squares], mut variances) = ([[Lanes::ZERO; GROUPS]; 2], zero);
+        for group in 0..GROUPS {
+            let drifted = self.changes.aged(group, zero, 0.0, turn.unwrap_or(now), now);
+            let rest =
+                fma(drifted, scales.spread, if group < MOVING { rest } else { rest + walked });
+            let blur = fma(rest, 1.0 / noise, 1.0);
+            let ignorance = self.ignorance(simd, &self.options[place], group, ratio, now);
+            let (own, links) = (&mut self.options[place], &mut self.links[link].1[group]);
+            let (known, count) =
+                (splat(simd, 1.0) / (ignorance + 1.0), (ignorance * (1.0 / ratio)).min(UNSEEN));
+            let (level, doubt) = (self.levels[group].load(simd), self.doubts[group].load(simd));
+            let (average, weights) =
+                (own.averages[group].load(simd), self.changes.weights[group].load(simd));
+            let (residual, exposure) = (
+                outcome - level - fma(known, average - self.centre, self.centre),
+                fma(known, links.load(simd), 1.0),
             );
-            if group == LEVEL {
-                let doubt = load(simd, &state.level_variances);
-                let gain = doubt / (forecast.variances[group] + noise);
-                let step = gain * (own_part - forecast.means[group]);
-                level = load(simd, &state.levels);
-                count = fma(doubt, 1.0 / forecast.noise, count);
-                (level + step).store_array(&mut state.levels);
-                (doubt - gain * doubt).store_array(&mut state.level_variances);
-            }
-            let (average, old) =
-                (load(simd, &option.averages[group]), load(simd, &option.counts[group]));
-            if group >= JOINT {
-                let born = if group == JOINT { &state.joint.born } else { &option.lone.born };
-                count = load(simd, born).simd_gt(then).select(splat(simd, UNSEEN * UNSEEN), count);
-            }
-            let gain = old / (old + count);
-            fma(gain, own_part - level - average, average).store_array(&mut option.averages[group]);
-            (gain * count).store_array(&mut option.counts[group]);
-            if group == LEVEL {
-                // The other groups take the level from this one, once it is clearly right.
-                let moved = load(simd, &state.weights[LEVEL]) * (load(simd, &state.levels) - level);
-                level_step = moved.reduce_sum() * state.level_weight.powi(3);
+            let unshared = fma(known * ignorance, scales.spread, rest + noise) * per_pooled;
+            let variance = fma(exposure * exposure, doubt, unshared);
+            residuals[group].store(residual);
+            squares[group].store(residual * residual / variance);
+            variances = fma(weights, variance, variances);
+
+            let is_alive = self.changes.were_alive(simd, group, turn.unwrap_or(f64::MAX));
+            let gain = is_alive.select(count / (count + blur), zero);
+            own.averages[group].store(fma(gain, outcome - level - average, average));
+            own.counts[group].store(is_alive.select(gain * blur, count));
+            links.store(links.load(simd) - gain * (links.load(simd) + 1.0));
+            let share = is_alive.select(doubt / variance, zero);
+            let step = exposure * share * residual;
+            self.levels[group].store(level + step);
+            self.doubts[group].store(is_alive.select(share * unshared, doubt));
+            for (place, links) in &self.links {
+                let averages = &mut self.options[*place].averages[group];
+                averages.store(fma(links[group].load(simd), step, averages.load(simd)));
             }
         }
-        state.level += level_step;
+        let residual = mix(simd, &self.changes.leading, &residuals);
+        let variance = variances.reduce_sum() * scales.noise;
+        if turn.is_none() && self.have_spread() {
+            let (weights, total) = self.changes.family(simd, MOVING);
+            let moving = mix(simd, weights, &residuals[MOVING..]) / total;
+            self.pace.learn(simd, moving, variance, noise / variance, scales.kurtosis / 3.0);
+            self.changes.weigh(simd, &residuals, residual, input.variance.unwrap_or(variance));
+        }
+        (
+            Surprise {
+                residual,
+                variance,
+                square: mix(simd, &self.changes.leading, &squares) * noise * per_pooled,
+            },
+            &mut self.options[place],
+        )
     }
 
-    /// Weighs the filters by their predictions, and counts the changes that have become clear.
+    /// A step of expectation maximisation for the centre and tau^2, on one option in turn.
     #[inline(always)]
-    pub fn weigh<S: Simd>(
-        &mut self,
-        tuning: &Tuning,
-        rates: &Rates,
-        forecast: &Forecast<S>,
-        judge: Judge,
-        rest: (f64, f64),
-    ) {
-        let (simd, state) = (forecast.means[0].simd, &mut self.state);
-        let (option, mut likelihoods) = (&mut self.options[forecast.place], forecast.means);
-        let blur = (rest.1 > 0.0).then_some(splat(simd, rest.1));
-        for (likelihood, variance) in likelihoods.iter_mut().zip(forecast.variances) {
-            *likelihood =
-                judge.likelihood(*likelihood + rest.0, variance + (forecast.noise + rest.1), blur);
-        }
-        let drifting = [
-            load(simd, &state.weights[DRIFT]) * likelihoods[DRIFT],
-            load(simd, &state.weights[LEVEL]) * likelihoods[LEVEL],
-        ];
-        let of_drift = (drifting[0] + drifting[1]).reduce_sum();
-        let shared = tuning.rate_sharing / rates.age;
-        let mut roots = splat(simd, 0.0);
-        for (group, share) in [(DRIFT, 1.0 - tuning.level_share), (LEVEL, tuning.level_share)] {
-            let weights = fma(drifting[group], (1.0 - shared) / of_drift, shared * share / 8.0);
-            roots = fma(weights, load(simd, &state.drifts[group]).sqrt(), roots);
-            weights.store_array(&mut state.weights[group]);
-        }
-        (state.drift, state.level_weight) =
-            (roots.reduce_sum().powi(2), load(simd, &state.weights[LEVEL]).reduce_sum());
-
-        let (of_joint, is_joint) = reweigh(tuning, &mut state.joint, likelihoods[JOINT], rates.now);
-        let (of_lone, is_lone) = reweigh(tuning, &mut option.lone, likelihoods[LONE], rates.now);
-        let fits = [state.kinds[0] * of_drift, state.kinds[1] * of_joint, state.kinds[2] * of_lone];
-        let shared = tuning.kind_sharing / rates.age;
-        let keep = (1.0 - shared) / (fits[0] + fits[1] + fits[2]);
-        state.kinds = fits.map(|fit| fit * keep + shared / 3.0);
-
-        let seen = smaller(rates.now - option.last, tuning.watched);
-        let fade = if rates.age < tuning.longest_calm { 1.0 } else { 1.0 - 1.0 / rates.age };
-        state.joint_changes = fade * state.joint_changes + f64::from(u8::from(is_joint));
-        state.lone_changes = fade * state.lone_changes + f64::from(u8::from(is_lone));
-        state.exposure = fade * state.exposure + seen;
+    pub fn review_spread<S: Simd>(&mut self, simd: S, scales: &Scales) {
+        let count = self.options.len();
+        let Belief { mean, variance, .. } =
+            self.belief(simd, scales, &self.options[scales.now as usize % count]);
+        self.centre += OPTIONS.centring * mean / (count as f64 + 8.0);
+        let square = mean * mean + variance * (self.spread.value / scales.spread);
+        self.spread.learn(square, OPTIONS.spread_memory * scales.now, true);
     }
 
-    /// Ends the round. `square` is its estimate of the noise, which is averaged over `memory` plays.
-    #[inline(always)]
-    pub fn close<S: Simd>(&mut self, forecast: &Forecast<S>, now: f64, square: f64, memory: f64) {
-        let option = &mut self.options[forecast.place];
-        let is_quiet = square * option.plays < 1e-3 * option.squares;
-        self.state.quiet = if is_quiet { self.state.quiet + 1.0 } else { 0.0 };
-        let keep = smaller(memory / (option.plays + 1.0), 1.0);
-        (option.squares, option.plays) =
-            (option.squares * keep + square, option.plays * keep + 1.0);
-        option.untried = (option.untried + now - option.last) * forecast.noise
-            / (forecast.noise + self.state.spread);
-        (option.last, option.tries) = (now, option.tries + 1.0);
+    pub fn summary(&self, scales: &Scales) -> Vec<(u64, saved::OptionBelief)> {
+        let summary = |(&id, own): (&u64, &Own)| {
+            let Belief { mean, variance, .. } = vectorized!(simd => self.belief(simd, scales, own));
+            // The filters' disagreement would be lost, so it goes into the variance.
+            let whole = vectorized!(simd => self.whole_variance(simd, scales, own)
+                - self.changes.moving() * self.level_variance(simd) * scales.noise);
+            let variance = larger(variance, whole);
+            let (tries, noise) = (own.tries, own.noise.summary());
+            (id, saved::OptionBelief { mean, variance, tries, noise })
+        };
+        self.options.iter().map(summary).collect()
+    }
+
+    pub fn shown_spread(&self) -> f64 {
+        self.spread.value
+    }
+
+    /// Every filter believes that, and its level is zero.
+    pub fn from_summary(summary: &saved::OptionModel, pooled: &Variance) -> Self {
+        let (now, mut means) = (
+            summary.learned as f64,
+            Self { spread: Variance::new(summary.spread, summary.learned as f64), ..Self::new() },
+        );
+        for (id, belief) in summary.options.iter().take(MOST_KNOWN) {
+            let own = Own { last: now, tries: belief.tries, noise: belief.noise.into(), ..UNKNOWN };
+            means.options.insert(*id, own);
+        }
+        let scales = means.scales(now, pooled);
+        let all = |value| [Lanes([value; LANES]); GROUPS];
+        for (id, belief) in &summary.options {
+            let Some(own) = means.options.get_mut(id) else { continue };
+            let unknown = between(belief.variance / scales.spread, 1e-15, 0.9);
+            own.averages = all(belief.mean / (1.0 - unknown));
+            own.counts = all(unknown / (1.0 - unknown) * scales.spread / own.noise(&scales));
+        }
+        means.doubts = all(between(summary.level_variance / scales.noise, 1e-12, UNKNOWN_LEVEL));
+        means.changes = Changes::resumed(now, summary.level_moves);
+        means
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let fits = |link: &(usize, _)| link.0 < self.options.len();
+        ensure!(
+            self.links.len() <= LINKED && self.links.iter().all(fits),
+            "a link is to no option"
+        );
+        Ok(())
     }
 }

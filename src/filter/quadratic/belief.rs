@@ -28,20 +28,6 @@ impl Belief {
         self.slope + self.covariance / self.curvature_variance * surprise
     }
 
-    /// With a further prior on the curvature, of mean zero and that variance.
-    #[inline(always)]
-    pub fn shrunk(&self, variance: f64) -> Self {
-        let kept = variance / (variance + self.curvature_variance);
-        let explained = self.covariance / self.curvature_variance * self.covariance;
-        Self {
-            slope: self.slope_given(kept * self.curvature),
-            curvature: kept * self.curvature,
-            slope_variance: (self.slope_variance - explained * (1.0 - kept)).abs(),
-            curvature_variance: kept * self.curvature_variance + 1e-200,
-            covariance: kept * self.covariance,
-        }
-    }
-
     /// The same belief, about a point that far along.
     #[inline(always)]
     pub fn at(&self, distance: f64) -> Self {

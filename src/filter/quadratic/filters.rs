@@ -1,5 +1,7 @@
 //! Eight Kalman filters over the coefficients of one quadratic, about a centre that moves.
 
+use serde::{Deserialize, Serialize};
+
 use super::MOST_KNOBS;
 use super::tuning::WIDEST_COUPLED;
 use crate::error::{Result, ensure};
@@ -7,7 +9,7 @@ use crate::filter::covariance::{Prior, Step, dense};
 use crate::math::lanes::*;
 
 /// Where each coefficient is: the slopes, each knob's curvature, any between knobs, and the level.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Terms {
     pub dim: usize,
 }
@@ -50,13 +52,15 @@ impl Terms {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Filters {
     pub terms: Terms,
     pub mean: Vec<Lanes>,
     pub covariance: Vec<Lanes>,
     /// Room for the features of an offset, and for the covariance times them.
+    #[serde(skip)]
     features: Vec<f64>,
+    #[serde(skip)]
     cross: Vec<Lanes>,
 }
 
@@ -74,17 +78,12 @@ impl Filters {
         Self { terms, mean, covariance, features: vec![1.0; size], cross }
     }
 
-    pub fn restore(
-        dim: usize,
-        mean: Vec<[f64; LANES]>,
-        covariance: Vec<[f64; LANES]>,
-    ) -> Result<Self> {
-        let mut filters = Self::new(dim);
-        for (own, saved) in [(&mut filters.mean, mean), (&mut filters.covariance, covariance)] {
-            ensure!(saved.len() == own.len(), "a filter has the wrong size");
-            *own = saved.into_iter().map(Lanes).collect();
-        }
-        Ok(filters)
+    pub fn resume(&mut self, dim: usize) -> Result<()> {
+        let Self { mean, covariance, features, cross, .. } = Self::new(dim);
+        let sizes = (self.terms.dim, self.mean.len(), self.covariance.len());
+        ensure!(sizes == (dim, mean.len(), covariance.len()), "a filter has the wrong size");
+        (self.features, self.cross) = (features, cross);
+        Ok(())
     }
 
     /// The mean and the variance of the loss at that offset, without its noise.

@@ -6,8 +6,7 @@
 //!
 //! That is linear in (g, H, level), so Kalman filters learn it. When the optimum moves by m, the
 //! slope g changes by -H m. When the centre moves, the quadratic is written again about the new one,
-//! and H is partly forgotten, since the loss is no quadratic. For the same reason a loss far from
-//! the centre counts as noisier.
+//! and H is partly forgotten, since the loss is no quadratic.
 //!
 //! | File | Job |
 //! | --- | --- |
@@ -16,7 +15,7 @@
 //! | `filters.rs` | the coefficients, in eight filters |
 //! | `changes.rs` | drift and jumps, and the births of filters |
 //! | `shape.rs`, `belief.rs` | the bowl's axes, and the slope and curvature along each |
-//! | `noise.rs` | the noise and the baseline |
+//! | `noise.rs` | the noise |
 //! | `outliers.rs` | losses far from what was expected |
 //! | `tuning.rs` | the constants |
 
@@ -35,13 +34,15 @@ pub use belief::Belief;
 pub use shape::Shape;
 pub use start::{FirstLosses, Scale};
 
+use serde::{Deserialize, Serialize};
+
 use super::likelihood::Fit;
-use crate::checkpoint::saved::Shape as Sizes;
+use super::pace::Pace;
 use crate::math::lanes::*;
 use crate::math::{between, larger, smaller};
 use changes::Changes;
 use filters::Filters;
-use noise::{Baseline, Noise, tempered};
+use noise::{Noise, tempered};
 use outliers::Outliers;
 use tuning::*;
 
@@ -49,7 +50,7 @@ pub const MOST_KNOBS: usize = 100;
 /// In the model's unit. Powers of it stay finite.
 const LARGEST_LOSS: f64 = 1e30;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct QuadraticModel {
     origin: f64,
     unit: f64,
@@ -65,7 +66,7 @@ pub struct QuadraticModel {
     shape: Shape,
     changes: Changes,
     noise: Noise,
-    baseline: Baseline,
+    pace: Pace,
     outliers: Outliers,
 }
 
@@ -96,8 +97,9 @@ impl QuadraticModel {
     }
 
     /// Learns from the loss at that offset from the centre. If it was far from what was expected, it
-    /// returns by how much it was worse.
-    pub fn learn(&mut self, offset: &[f64], loss: f64) -> Option<f64> {
+    /// returns by how much it was worse. One that comes `lateness` losses after its turn is no sign
+    /// of a change.
+    pub fn learn(&mut self, offset: &[f64], loss: f64, lateness: Option<f64>) -> Option<f64> {
         let (loss, mut forecast) = (self.scaled(loss), self.forecast(offset));
         let (residual, dim) = (loss - forecast.mean, offset.len());
         let is_beyond = |square: f64| residual * residual > larger(square, self.outliers.limit());
@@ -105,18 +107,19 @@ impl QuadraticModel {
         let usual = if self.outliers.follows_one(self.time) {
             0.0
         } else {
-            USUAL_TAILS * self.outliers.limit()
+            QUADRATIC.usual_tails * self.outliers.limit()
         };
-        let is_surprise = residual * residual > larger(SURPRISE * forecast.variance, usual);
-        let is_startling = is_beyond(STARTLING * forecast.variance);
-        let reach = (self.shape.state.roughness * dim as f64).powi(2) + forecast.variance;
-        let is_absurd = is_beyond(ABSURD * reach);
-        let is_outlying = residual * residual > OUTLYING * forecast.variance;
+        let is_surprise =
+            residual * residual > larger(QUADRATIC.surprise * forecast.variance, usual);
+        let is_startling = is_beyond(QUADRATIC.startling * forecast.variance);
+        let reach = (self.shape.mean_curvature * dim as f64).powi(2) + forecast.variance;
+        let is_absurd = is_beyond(QUADRATIC.absurd * reach);
+        let is_outlying = residual * residual > QUADRATIC.outlying * forecast.variance;
         if is_absurd {
             self.outliers.note_absurd(loss, residual);
         }
         self.outliers.note(self.time, loss, is_outlying.then_some((offset, residual)));
-        if is_surprise && !is_absurd {
+        if is_surprise && !is_absurd && lateness.is_none() {
             self.changes.surprise(&mut self.filters, &self.shape, residual, self.time as f64);
             // The next losses will show whether it was an outlier, so nothing moves before them.
             self.due = self.due.max(self.time + 3).min(self.moved + 3 * interval(dim));
@@ -127,11 +130,12 @@ impl QuadraticModel {
             };
         }
         if !is_absurd {
-            self.update(loss, forecast);
+            self.update(loss, forecast, lateness);
         }
         self.time += 1;
-        let has_jumped =
-            || self.changes.has_jumped_since(self.time as f64 - SETTLING * (dim + 2) as f64);
+        let has_jumped = || {
+            self.changes.has_jumped_since(self.time as f64 - QUADRATIC.settling * (dim + 2) as f64)
+        };
         let has_new_outlier = self.outliers.review(self.time, dim, has_jumped);
         if has_new_outlier || self.time.is_multiple_of(TAIL_REVIEW) {
             self.allow_for_tails(has_new_outlier);
@@ -141,10 +145,9 @@ impl QuadraticModel {
 
     fn forecast(&mut self, offset: &[f64]) -> Forecast {
         let (means, variances) = self.filters.project(offset);
-        let cubic = self.shape.state.roughness.powi(2) * self.shape.square(offset).powi(3);
-        let noise = self.noise.0.variance + CUBIC * cubic;
+        let noise = self.noise.variance;
         vectorized!(simd => {
-            let weights = Wide::load_array_ref(simd, &self.changes.0.weights);
+            let weights = self.changes.weights.load(simd);
             // The margin keeps each update clear of its rounding errors.
             let variances = fma(variances.load(simd), 1.0 + 1e-10, noise);
             let mean = (means.load(simd) * weights).reduce_sum();
@@ -154,35 +157,52 @@ impl QuadraticModel {
         })
     }
 
-    fn update(&mut self, loss: f64, Forecast { means, variances, mean, variance }: Forecast) {
-        let (limit, noise) = (self.outliers.limit(), self.noise.0.variance);
-        let largest = larger(OUTLYING * variance, limit).sqrt();
+    /// Whether it believes that the loss has jumped within that many of the latest losses.
+    pub fn has_changed_within(&self, losses: f64) -> bool {
+        vectorized!(simd => {
+            let were_alive = self.changes.were_alive(simd, self.time as f64 - losses);
+            were_alive.select(self.changes.weights.load(simd), splat(simd, 0.0)).reduce_sum() < 0.5
+        })
+    }
+
+    fn update(&mut self, loss: f64, forecast: Forecast, lateness: Option<f64>) {
+        let Forecast { means, variances, mean, variance } = forecast;
+        let (limit, noise) = (self.outliers.limit(), self.noise.variance);
+        let largest = larger(QUADRATIC.outlying * variance, limit).sqrt();
         let residual = between(loss - mean, -largest, largest);
-        let (residuals, precisions, wander) = vectorized!(simd => {
-            let fit = Fit::new(loss - means.load(simd), variances.load(simd), OUTLYING, limit);
-            let usual = Fit::new(splat(simd, loss - mean), splat(simd, variance), OUTLYING, limit);
-            self.changes.weigh(tempered(fit.log_density - usual.log_density, self.noise.trusted()));
-            let wander = self.baseline.learn(simd, residual, variance, &self.noise);
-            (Lanes(*fit.residual), Lanes(*fit.precision), wander)
+        let (residuals, precisions) = vectorized!(simd => {
+            let fit = Fit::new(loss - means.load(simd), variances.load(simd), QUADRATIC.outlying, limit);
+            let mut precisions = fit.precision;
+            if let Some(lateness) = lateness {
+                let were_alive = self.changes.were_alive(simd, self.time as f64 - lateness);
+                let walked = fma(precisions, lateness * self.pace.wander() * noise, 1.0);
+                precisions = were_alive.select(precisions / walked, splat(simd, 0.0));
+            } else {
+                let usual = Fit::new(splat(simd, loss - mean), splat(simd, variance), QUADRATIC.outlying, limit);
+                self.changes.weigh(tempered(fit.log_density - usual.log_density, self.noise.trusted()));
+                self.pace.learn(simd, residual, variance, noise / variance, self.noise.rarity());
+            }
+            (Lanes(*fit.residual), Lanes(*precisions))
         });
-        self.filters.learn(residuals, precisions, wander * noise);
+        self.filters.learn(residuals, precisions, self.pace.wander() * noise);
         let rounding = 1e-12 * (mean.abs() + (self.origin / self.unit).abs());
-        let floor = larger(LEAST_NOISE * self.shape.state.roughness, smaller(rounding, 1.0));
+        let floor =
+            larger(QUADRATIC.least_noise * self.shape.mean_curvature, smaller(rounding, 1.0));
         if let Some(factor) =
             self.noise.learn(residual * residual / variance, noise / variance, floor * floor)
         {
             self.filters.narrow(factor);
-            self.shape.state.is_stale = true;
+            self.shape.is_stale = true;
         }
     }
 
     /// Whether the losses have left the scale that it was made for, so that it must be made again.
     pub fn is_lost(&self) -> bool {
         let sizes = 1e-20..1e20;
-        self.outliers.upsets > MOST_UPSETS
-            || self.noise.0.variance < TAILS_GONE * self.prior_tails
-            || !(sizes.contains(&self.noise.0.variance.sqrt())
-                && sizes.contains(&self.shape.state.roughness))
+        self.outliers.upsets > QUADRATIC.most_upsets
+            || self.noise.variance < QUADRATIC.tails_gone * self.prior_tails
+            || !(sizes.contains(&self.noise.variance.sqrt())
+                && sizes.contains(&self.shape.mean_curvature))
     }
 
     /// Whether it expects rare events, so that a run of equal losses is no news.
@@ -198,8 +218,8 @@ impl QuadraticModel {
     /// bound is an axis by itself.
     pub fn survey(&mut self, pressed: &[bool]) {
         let rounds = (self.time - self.moved) as f64;
-        self.changes.drift(&mut self.filters, &self.shape, self.noise.0.variance, rounds);
-        self.shape.survey(&mut self.filters, &self.changes.0.weights, pressed);
+        self.changes.drift(&mut self.filters, &self.shape, self.noise.variance, rounds);
+        self.shape.survey(&mut self.filters, &self.changes.weights, pressed);
     }
 
     /// Moves the centre by `step`. It is then `lead` from the recent positions.
@@ -207,18 +227,11 @@ impl QuadraticModel {
         let (Self { filters, shape, .. }, all) = (&mut *self, |factor| Lanes([factor; LANES]));
         filters.recentre(step);
         let (moved, lead) = (shape.square(step), shape.square(lead));
-        let forgotten = FORGETTING * (moved + STEADY_FORGETTING * (moved * lead).sqrt());
+        let forgotten = QUADRATIC.forgetting * moved;
         shape.widen_curvatures(filters, &all(forgotten));
-        // Curvatures between knobs change the slopes, whether or not they are in the model.
-        let unseen = if filters.terms.is_coupled() {
-            0.0
-        } else {
-            UNSEEN_COUPLING * moved / step.len() as f64
-        };
-        let Sizes { ref curvatures, mean_curvature, roughness, .. } = shape.state;
-        let change = (SLOPE_FORGETTING * forgotten * lead + unseen) * roughness * roughness;
-        shape.widen_slopes(filters, &all(change / mean_curvature), |axis| curvatures[axis]);
-        self.changes.review(&mut self.filters, &self.shape, &self.noise, self.time as f64);
+        let change = QUADRATIC.slope_forgetting * forgotten * lead * shape.mean_curvature;
+        shape.widen_slopes(filters, &all(change), |axis| shape.curvatures[axis]);
+        self.changes.review(&mut self.filters, &self.shape, self.time as f64);
         (self.moved, self.due) = (self.time, self.time + interval(step.len()));
     }
 
@@ -234,7 +247,7 @@ impl QuadraticModel {
 
     /// About the most that a smooth loss departs from the model within a unit, in the user's units.
     pub fn roughness(&self) -> f64 {
-        self.unit * self.shape.state.roughness
+        self.unit * self.shape.mean_curvature
     }
 
     pub fn shape(&self) -> &Shape {
@@ -243,32 +256,32 @@ impl QuadraticModel {
 
     /// The variance of the noise, and its kurtosis over a Gaussian's.
     pub fn noise(&self) -> (f64, f64) {
-        (self.noise.0.variance, self.noise.rarity())
+        (self.noise.variance, self.noise.rarity())
     }
 
     /// Whether it can see no noise beside its curvature.
     pub fn is_noiseless(&self) -> bool {
-        self.noise.0.variance < (3.0 * LEAST_NOISE * self.shape.state.roughness).powi(2)
+        self.noise.variance < (3.0 * QUADRATIC.least_noise * self.shape.mean_curvature).powi(2)
     }
 
     pub fn along_knob(&self, knob: usize) -> Belief {
-        shape::along_knob(&self.filters, &self.changes.0.weights, knob)
+        shape::along_knob(&self.filters, &self.changes.weights, knob)
     }
 
     fn level(&self) -> f64 {
-        shape::dot(&self.changes.0.weights, &*self.filters.mean[self.filters.terms.level()])
+        shape::dot(&*self.changes.weights, &*self.filters.mean[self.filters.terms.level()])
     }
 
     /// How much worse a loss is than is expected at that offset, in deviations. An outlier is cut.
     pub fn contrast(&mut self, offset: &[f64], loss: f64) -> f64 {
         let Forecast { mean, variance, .. } = self.forecast(offset);
-        let largest = (OUTLYING * self.noise.rarity().powi(2)).sqrt();
+        let largest = (QUADRATIC.outlying * self.noise.rarity().powi(2)).sqrt();
         between((self.scaled(loss) - mean) / variance.sqrt(), -largest, largest)
     }
 
     /// The expected loss at that offset, and the deviation of the noise, in the user's units.
     pub fn expected(&mut self, offset: &[f64]) -> (f64, f64) {
         let mean = self.forecast(offset).mean;
-        (self.origin + self.unit * mean, self.unit * self.noise.0.variance.sqrt())
+        (self.origin + self.unit * mean, self.unit * self.noise.variance.sqrt())
     }
 }

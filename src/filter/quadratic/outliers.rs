@@ -3,16 +3,16 @@
 
 use std::collections::VecDeque;
 
-use super::tuning::{MOST_UPSETS, SILENCE, UPSET_MEMORY};
-use crate::checkpoint::saved;
+use serde::{Deserialize, Serialize};
+
+use super::tuning::QUADRATIC;
 use crate::error::{Result, ensure};
-use crate::filter::Tuning;
 use crate::filter::tails::{Skew, Tails};
 
 /// The rounds that a jump needs to show itself.
 const JUMP_SHOWS: usize = 12;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outliers {
     pub tails: Tails,
     pub latest: VecDeque<f64>,
@@ -22,21 +22,15 @@ pub struct Outliers {
 }
 
 impl Outliers {
-    pub fn restore(
-        tails: saved::Tails,
-        latest: Vec<f64>,
-        upsets: f64,
-        dim: usize,
-        now: u64,
-    ) -> Result<Self> {
-        ensure!(latest.len() < JUMP_SHOWS, "too many losses are kept");
-        Ok(Self { tails: Tails::restore(tails, dim, now)?, latest: latest.into(), upsets })
+    pub fn check(&self, dim: usize, now: u64) -> Result<()> {
+        ensure!(self.latest.len() < JUMP_SHOWS, "too many losses are kept");
+        self.tails.check(dim, now)
     }
 
     /// Squared residuals up to this count in full.
     #[inline(always)]
     pub fn limit(&self) -> f64 {
-        self.tails.limit(&Tuning::default())
+        self.tails.limit()
     }
 
     /// Whether the last loss was outlying.
@@ -49,7 +43,7 @@ impl Outliers {
     pub fn expect<'a>(&mut self, events: impl Iterator<Item = (&'a [f64], f64)>, gap: f64) {
         for (index, (offset, loss)) in events.enumerate() {
             self.tails.suspect((index as f64 * gap) as u64, loss, offset, Vec::new());
-            self.tails.confirm(&Tuning::default());
+            self.tails.confirm();
         }
         self.tails.take_as_lopsided();
     }
@@ -71,7 +65,7 @@ impl Outliers {
     #[cold]
     pub fn note_absurd(&mut self, loss: f64, residual: f64) {
         if self.latest.back().is_some_and(|last| (last - loss).abs() < 0.5 * residual.abs()) {
-            self.upsets += 0.6 * MOST_UPSETS;
+            self.upsets += 0.6 * QUADRATIC.most_upsets;
         }
     }
 
@@ -79,7 +73,7 @@ impl Outliers {
     /// is more likely the model's own error, so it is not taken for noise if the model `has_jumped`.
     #[inline(always)]
     pub fn review(&mut self, now: u64, dim: usize, has_jumped: impl FnOnce() -> bool) -> bool {
-        self.upsets *= 1.0 - 1.0 / (UPSET_MEMORY * (dim + 2) as f64);
+        self.upsets *= 1.0 - 1.0 / (QUADRATIC.upset_memory * (dim + 2) as f64);
         if self.tails.oldest_suspect(now).is_none_or(|age| age < JUMP_SHOWS as u64) {
             return false;
         }
@@ -87,7 +81,7 @@ impl Outliers {
         self.upsets += f64::from(!has_passed);
         let is_noise = has_passed && !has_jumped();
         match is_noise {
-            true => self.tails.confirm(&Tuning::default()),
+            true => self.tails.confirm(),
             false => self.tails.dismiss(),
         }
         is_noise
@@ -96,7 +90,7 @@ impl Outliers {
     /// What the tails add to the noise, if they count. They are forgotten once they have stopped.
     pub fn skew(&mut self, now: u64) -> Option<Skew> {
         let skew = self.tails.skew()?;
-        if self.tails.silence(now)? as f64 > JUMP_SHOWS as f64 + SILENCE * skew.gap {
+        if self.tails.silence(now)? as f64 > JUMP_SHOWS as f64 + QUADRATIC.silence * skew.gap {
             self.tails = Tails::default();
         }
         self.tails.is_lopsided().then_some(skew)

@@ -3,22 +3,26 @@
 use super::QuadraticModel;
 use super::changes::Changes;
 use super::filters::Filters;
-use super::noise::{Baseline, Noise};
+use super::noise::Noise;
 use super::outliers::Outliers;
 use super::shape::Shape;
 use super::start::{FirstLosses, Scale};
 use super::tuning::*;
+use crate::filter::pace::Pace;
 use crate::math::lanes::*;
 use crate::math::{between, larger, smaller};
 
 /// The prior deviation of a slope, where the mean is made of rare events with that variance.
 fn rare_slope(variance: f64, rarity: f64, dim: usize) -> f64 {
-    FIRST_SLOPE * (RARE_SIGNAL * variance / (rarity * USUAL_SPREAD * (dim as f64).sqrt())).sqrt()
+    QUADRATIC.first_slope
+        * (QUADRATIC.rare_signal * variance
+            / (rarity * QUADRATIC.usual_spread * (dim as f64).sqrt()))
+        .sqrt()
 }
 
 /// The kurtosis, over a Gaussian's, of events that come once in that many rounds.
 fn rarity_of(gap: f64) -> f64 {
-    between(gap, 3.0, LONGEST_GAP) / 3.0
+    between(gap, 3.0, QUADRATIC.longest_gap) / 3.0
 }
 
 impl QuadraticModel {
@@ -29,8 +33,9 @@ impl QuadraticModel {
         let (slope, noise) = match gap {
             Some(_) => (rare_slope(square, rarity, dim), square),
             None => (
-                FIRST_SLOPE * (square / larger(spread, 0.25 * USUAL_SPREAD)).sqrt(),
-                FIRST_NOISE * square,
+                QUADRATIC.first_slope
+                    * (square / larger(spread, 0.25 * QUADRATIC.usual_spread)).sqrt(),
+                QUADRATIC.first_noise * square,
             ),
         };
         let mut model = Self {
@@ -44,9 +49,9 @@ impl QuadraticModel {
             model.outliers.expect(events.map(|((offset, _), &loss)| (&offset[..], loss)), gap);
         }
         for ((offset, _), loss) in first.kept.iter().zip(losses) {
-            if loss.abs() <= FIRST_OUTLYING {
+            if loss.abs() <= QUADRATIC.first_outlying {
                 let forecast = model.forecast(offset);
-                model.update(loss, forecast);
+                model.update(loss, forecast, None);
             }
         }
         (model.time, model.due) = (first.seen, first.seen);
@@ -54,12 +59,12 @@ impl QuadraticModel {
     }
 
     /// One that knows only the sizes of things.
-    fn with_prior(dim: usize, time: u64, level: f64, slope: f64, noise: Noise) -> Self {
+    pub(super) fn with_prior(dim: usize, time: u64, level: f64, slope: f64, noise: Noise) -> Self {
         let (mut filters, all) = (Filters::new(dim), Lanes([1.0; LANES]));
-        let (terms, curvature) = (filters.terms, CURVATURE_OVER_SLOPE * slope);
+        let (terms, curvature) = (filters.terms, QUADRATIC.curvature_over_slope * slope);
         let [mean, common, own, coupling] = FIRST_CURVATURES.map(|share| share * curvature);
         filters.mean[terms.level()].fill(level);
-        let variance = 4.0 * noise.0.variance + 0.2 * slope * slope * dim as f64;
+        let variance = 4.0 * noise.variance + 0.2 * slope * slope * dim as f64;
         filters.widen(terms.level(), terms.level(), &all, variance);
         for row in 0..dim {
             let index = terms.curvature(row, row);
@@ -86,7 +91,7 @@ impl QuadraticModel {
             shape: Shape::new(terms, curvature),
             changes: Changes::new(dim, noise.rarity(), time as f64),
             noise,
-            baseline: Baseline::new(),
+            pace: Pace::new(0.5),
             outliers: Outliers::default(),
         }
     }
@@ -97,24 +102,25 @@ impl QuadraticModel {
     /// together, it is too wide.
     #[cold]
     pub(super) fn allow_for_tails(&mut self, has_new_outlier: bool) {
-        let noise = self.noise.0.variance;
+        let noise = self.noise.variance;
         let Some(skew) = self.outliers.skew(self.time) else {
-            return self.noise.0.tail_kurtosis = 1.0;
+            return self.noise.tail_kurtosis = 1.0;
         };
         let rarity = larger(rarity_of(skew.gap) * smaller(skew.variance / noise, 1.0).powi(2), 1.0);
-        self.noise.0.tail_kurtosis = rarity;
+        self.noise.tail_kurtosis = rarity;
         let dim = self.filters.terms.dim;
         let slope = rare_slope(skew.variance, rarity_of(skew.gap), dim);
         if !has_new_outlier || skew.variance < 0.5 * noise {
             return;
         }
-        let has_grown = skew.variance > TAIL_REFIT * noise || slope > TAIL_REFIT * self.least_slope;
-        let was_overstated = TAIL_REFIT * skew.variance < self.prior_tails
-            && (self.time as f64) < EARLY_EVENTS * skew.gap;
+        let has_grown = skew.variance > QUADRATIC.tail_refit * noise
+            || slope > QUADRATIC.tail_refit * self.least_slope;
+        let was_overstated = QUADRATIC.tail_refit * skew.variance < self.prior_tails
+            && (self.time as f64) < QUADRATIC.early_events * skew.gap;
         self.least_slope = smaller(self.least_slope, slope);
         if has_grown || was_overstated {
             let known = if has_grown {
-                self.shape.state.mean_curvature / CURVATURE_OVER_SLOPE
+                self.shape.mean_curvature / QUADRATIC.curvature_over_slope
             } else {
                 0.0
             };

@@ -1,9 +1,10 @@
 //! The bowl's axes, and its curvature along each. They set the size of every change that is expected.
 
+use serde::{Deserialize, Serialize};
+
 use super::belief::Belief;
 use super::filters::{Filters, Terms};
 use super::tuning::*;
-use crate::checkpoint::saved;
 use crate::error::{Result, ensure};
 use crate::math::eigen::eigenvectors;
 use crate::math::lanes::*;
@@ -11,13 +12,23 @@ use crate::math::larger;
 
 const MOST_COUPLED_TERMS: usize = WIDEST_COUPLED * (WIDEST_COUPLED + 3) / 2;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shape {
     terms: Terms,
-    pub state: saved::Shape,
+    /// The axes, end to end, unless they are the knobs themselves.
+    pub axes: Vec<f64>,
+    /// Along each axis, the curvature made positive, and the slope if it is pressed on a bound.
+    pub curvatures: Vec<f64>,
+    pub pressures: Vec<f64>,
+    /// It is also about how much the curvature may change over a unit distance.
+    pub mean_curvature: f64,
+    /// Whether the noise has fallen steeply since the axes were found.
+    pub is_stale: bool,
     /// Along each axis, as of the last survey.
+    #[serde(skip)]
     pub beliefs: Vec<Belief>,
     /// Room for the mixture's covariance.
+    #[serde(skip)]
     moments: Vec<f64>,
 }
 
@@ -47,29 +58,32 @@ impl Shape {
         let dim = terms.dim;
         let [entries, moments] =
             [dim, terms.level()].map(|side| if terms.is_coupled() { side * side } else { 0 });
-        let state = saved::Shape {
+        Self {
+            terms,
             axes: (0..entries).map(|entry| f64::from(entry % (dim + 1) == 0)).collect(),
             curvatures: vec![curvature; dim],
             pressures: vec![0.0; dim],
             mean_curvature: curvature,
-            roughness: curvature,
-            ..Default::default()
-        };
-        Self { terms, state, beliefs: vec![Belief::default(); dim], moments: vec![0.0; moments] }
+            is_stale: false,
+            beliefs: vec![Belief::default(); dim],
+            moments: vec![0.0; moments],
+        }
     }
 
-    pub fn restore(terms: Terms, state: saved::Shape) -> Result<Self> {
-        let sizes = |one: &saved::Shape| [&one.axes, &one.curvatures, &one.pressures].map(Vec::len);
-        let shape = Self::new(terms, 1.0);
-        ensure!(sizes(&state) == sizes(&shape.state), "the axes have the wrong size");
-        Ok(Self { state, ..shape })
+    pub fn resume(&mut self, terms: Terms) -> Result<()> {
+        let sizes =
+            |one: &Self| [one.terms.dim, one.axes.len(), one.curvatures.len(), one.pressures.len()];
+        let fresh = Self::new(terms, 1.0);
+        ensure!(sizes(self) == sizes(&fresh), "the axes have the wrong size");
+        (self.beliefs, self.moments) = (fresh.beliefs, fresh.moments);
+        Ok(())
     }
 
     /// The knobs that an axis moves, each with its share.
     #[inline(always)]
     pub fn axis(&self, axis: usize) -> impl Iterator<Item = (usize, f64)> {
         let dim = self.terms.dim;
-        let shares = self.state.axes.get(axis * dim..(axis + 1) * dim).unwrap_or(&[1.0]);
+        let shares = self.axes.get(axis * dim..(axis + 1) * dim).unwrap_or(&[1.0]);
         self.terms.partners(axis).zip(shares.iter().copied())
     }
 
@@ -80,7 +94,7 @@ impl Shape {
 
     /// How far the best value of one knob moves, when another is moved by one and held there.
     pub fn follows(&self, knob: usize, held: usize) -> f64 {
-        let each = self.state.axes.chunks_exact(self.terms.dim).zip(&self.state.curvatures);
+        let each = self.axes.chunks_exact(self.terms.dim).zip(&self.curvatures);
         let (between, own) = each.fold((0.0, 1e-300), |sums, (axis, curvature)| {
             let share = axis[held] / curvature;
             (sums.0 + share * axis[knob], sums.1 + share * axis[held])
@@ -90,9 +104,9 @@ impl Shape {
 
     /// A squared length in which each axis counts by its curvature, so that idle knobs do not.
     pub fn square(&self, vector: &[f64]) -> f64 {
-        let each = self.state.curvatures.iter().enumerate();
+        let each = self.curvatures.iter().enumerate();
         let sum = each.fold(0.0, |sum, (axis, own)| sum + own * self.along(axis, vector).powi(2));
-        sum / self.state.mean_curvature
+        sum / self.mean_curvature
     }
 
     /// Finds the axes and the beliefs along them. A knob pressed on its bound is an axis by itself.
@@ -104,27 +118,14 @@ impl Shape {
                 *belief = along_knob(filters, weights, knob);
             }
         }
-        if std::mem::take(&mut self.state.is_stale) {
+        if std::mem::take(&mut self.is_stale) {
             self.doubt_curvatures(filters);
         }
-        let (state, per_axis) = (&mut self.state, 1.0 / self.terms.dim as f64);
-        let (mut slopes, mut curvatures, mut free_slopes) = (0.0, 0.0, 0.0);
-        let unseen = self.beliefs.iter().map(|belief| belief.slope_variance).sum::<f64>();
-        // The first prior may have taken noise for signal. A bowl whose slopes have all been gentle
-        // is not steep, and a curvature too high would keep the probes too small to tell.
-        let steepest = STEEPEST * (state.shown_slope + unseen) + state.shown_curvature;
-        for (axis, belief) in self.beliefs.iter_mut().enumerate() {
-            slopes += belief.slope.powi(2) - SHOWN * belief.slope_variance;
-            curvatures += larger(belief.curvature.powi(2) - SHOWN * belief.curvature_variance, 0.0);
-            *belief = belief.shrunk(steepest);
-            state.curvatures[axis] = belief.positive(CAUTION);
-            state.pressures[axis] = if pressed[axis] { belief.slope } else { 0.0 };
-            free_slopes += if pressed[axis] { 0.0 } else { belief.slope.powi(2) };
+        for (axis, belief) in self.beliefs.iter().enumerate() {
+            self.curvatures[axis] = belief.positive(QUADRATIC.caution);
+            self.pressures[axis] = if pressed[axis] { belief.slope } else { 0.0 };
         }
-        state.shown_slope = larger(state.shown_slope, slopes);
-        state.shown_curvature = curvatures * per_axis;
-        state.mean_curvature = state.curvatures.iter().sum::<f64>() * per_axis;
-        state.roughness = state.mean_curvature + SLOPE_ROUGHNESS * (free_slopes * per_axis).sqrt();
+        self.mean_curvature = self.curvatures.iter().sum::<f64>() / self.terms.dim as f64;
     }
 
     /// With less noise the probes are shorter, and the curvature that longer ones showed may not
@@ -133,7 +134,8 @@ impl Shape {
     fn doubt_curvatures(&mut self, filters: &mut Filters) {
         for axis in 0..self.terms.dim {
             let Belief { curvature, curvature_variance, .. } = self.beliefs[axis];
-            let added = larger((STALE_DOUBT * curvature).powi(2) - curvature_variance, 0.0);
+            let added =
+                larger((QUADRATIC.stale_doubt * curvature).powi(2) - curvature_variance, 0.0);
             self.beliefs[axis].curvature_variance += added;
             let pairs =
                 self.axis(axis).flat_map(|row| self.axis(axis).map(move |column| (row, column)));
@@ -169,8 +171,8 @@ impl Shape {
                 entries[column] = mean[terms.curvature(row, column)];
             }
         }
-        eigenvectors(&mut hessian, &mut self.state.axes, dim);
-        for (axis, belief) in self.state.axes.chunks_exact(dim).zip(&mut self.beliefs) {
+        eigenvectors(&mut hessian, &mut self.axes, dim);
+        for (axis, belief) in self.axes.chunks_exact(dim).zip(&mut self.beliefs) {
             let [mut features, mut with_slope, mut with_curvature] = [[0.0; MOST_COUPLED_TERMS]; 3];
             terms.expand(axis, &mut features);
             for (index, (row, feature)) in moments.chunks_exact(size).zip(features).enumerate() {
@@ -193,7 +195,7 @@ impl Shape {
     #[inline(always)]
     pub fn leverage(&self, axis: usize) -> f64 {
         // Less than the square of the curvature, since a flat axis may not stay flat.
-        let (own, mean) = (self.state.curvatures[axis], self.state.mean_curvature);
+        let (own, mean) = (self.curvatures[axis], self.mean_curvature);
         own * (own * mean).sqrt()
     }
 
@@ -205,7 +207,7 @@ impl Shape {
         factors: &Lanes,
         variance: impl Fn(usize) -> f64,
     ) {
-        let (dim, axes) = (self.terms.dim, &self.state.axes);
+        let (dim, axes) = (self.terms.dim, &self.axes);
         if !self.terms.is_coupled() {
             return (0..dim).for_each(|knob| filters.widen(knob, knob, factors, variance(knob)));
         }
@@ -223,10 +225,11 @@ impl Shape {
     /// The curvatures take steps, alone and all together. Each filter's factor is the variance of
     /// such a step over the square of the curvature.
     pub fn widen_curvatures(&self, filters: &mut Filters, factors: &Lanes) {
-        let saved::Shape { ref curvatures, mean_curvature, roughness, .. } = self.state;
-        let (terms, mut sizes) = (self.terms, [FLAT_SHARE * roughness; super::MOST_KNOBS]);
+        let Self { ref curvatures, mean_curvature, .. } = *self;
+        let (terms, mut sizes) =
+            (self.terms, [QUADRATIC.flat_share * mean_curvature; super::MOST_KNOBS]);
         for (axis, curvature) in curvatures.iter().enumerate() {
-            let size = (1.0 - FLAT_SHARE) * roughness * (curvature / mean_curvature);
+            let size = (1.0 - QUADRATIC.flat_share) * curvature;
             self.axis(axis).for_each(|(knob, share)| sizes[knob] += share * share * size);
         }
         for row in 0..terms.dim {
@@ -237,7 +240,7 @@ impl Shape {
                 filters.widen(own, terms.curvature(column, column), factors, product);
                 if terms.is_coupled() {
                     let between = terms.curvature(row, column);
-                    filters.widen(between, between, factors, COUPLING_CHANGE * product);
+                    filters.widen(between, between, factors, QUADRATIC.coupling_change * product);
                 }
             }
         }

@@ -1,5 +1,7 @@
 //! The first losses, which are held until they show a scale that no one or two of them can set.
 
+use serde::{Deserialize, Serialize};
+
 use super::shape::dot;
 use super::tuning::*;
 use crate::error::{MOST_ROUNDS, Result, ensure};
@@ -8,7 +10,7 @@ use crate::filter::history::CAPACITY;
 /// The start, and three pairs.
 const FEWEST: usize = 7;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FirstLosses {
     /// Each with its offset from the centre.
     pub kept: Vec<(Vec<f64>, f64)>,
@@ -30,13 +32,14 @@ pub struct Scale {
 }
 
 impl FirstLosses {
-    pub fn restore((kept, seen): (Vec<(Vec<f64>, f64)>, u64), dim: usize) -> Result<Self> {
+    pub fn check(&self, dim: usize) -> Result<()> {
+        let Self { kept, seen } = self;
         let fits = |(offset, loss): &(Vec<f64>, f64)| offset.len() == dim && loss.is_finite();
         ensure!(
-            kept.iter().all(fits) && (kept.len() as u64..=MOST_ROUNDS).contains(&seen),
+            kept.iter().all(fits) && (kept.len() as u64..=MOST_ROUNDS).contains(seen),
             "the first losses are out of range"
         );
-        Ok(Self { kept, seen })
+        Ok(())
     }
 
     #[cold]
@@ -61,7 +64,7 @@ impl FirstLosses {
         let squares = sizes
             .iter()
             .map(|size| size / unit)
-            .map(|size| if size > FIRST_OUTLYING { 1.0 } else { size * size });
+            .map(|size| if size > QUADRATIC.first_outlying { 1.0 } else { size * size });
         let (seen, events) = (self.seen as f64, sizes.iter().filter(|&&size| size > 0.0).count());
         let offsets = self.kept.iter().flat_map(|(offset, _)| offset);
         Some(Scale {
@@ -83,7 +86,7 @@ impl FirstLosses {
         let mean = |knob: usize| gains().map(|offset| offset[knob]).sum::<f64>() / count;
         let centre: Vec<_> = (0..gains().nth(2)?.len()).map(mean).collect();
         let square = gains().map(|offset| dot(offset, offset)).sum::<f64>() / count;
-        if dot(&centre, &centre) < ONE_SIDED * square {
+        if dot(&centre, &centre) < QUADRATIC.one_sided * square {
             return None;
         }
         for (offset, _) in &mut self.kept {

@@ -1,13 +1,13 @@
 //! Ader (Zhang, Lu and Zhou, 2018): exponential weights over gradient descents with many steps.
 
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::error::{Result, ensure, within};
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Learner, Outcome, restore_vector};
 use crate::learners::gradient::descent::{OnlineGradientDescent, STEP_SIZES, Settings};
 use crate::math::elementary::exp;
 use crate::math::lanes::*;
 use crate::math::vector::{INSIDE, add_scaled, dot, scale};
+use crate::saved;
 
 #[derive(Clone, Debug)]
 pub struct Ader {

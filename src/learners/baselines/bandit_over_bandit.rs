@@ -2,13 +2,13 @@
 //! step size for a fresh [`ExponentialWeights`].
 
 use super::exp3s::Arms;
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::error::{Result, ensure};
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Learner, Outcome, Part, exactly};
 use crate::learners::exp_weights::{ExponentialWeights, Settings};
 use crate::math::lanes::{LANES, Lanes, width};
 use crate::math::random::{Role, Seed, Stream};
+use crate::saved;
 
 #[derive(Clone)]
 pub struct BanditOverBandit {

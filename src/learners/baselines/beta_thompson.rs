@@ -3,12 +3,12 @@
 use rand_distr::Gamma;
 
 use super::tallies::Tallies;
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::error::{Result, within};
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Learner, Outcome};
 use crate::math::lanes::Lanes;
 use crate::math::random::{Role, Seed, Stream};
+use crate::saved;
 
 #[derive(Clone, Debug)]
 pub struct BetaThompson {

@@ -4,13 +4,13 @@
 //! The member that played gets its loss over its probability. The others are frozen.
 
 use super::index_at;
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::combine::{declare_sampled, sampled_member, weighted_mean};
 use crate::error::{Error, Result, ensure};
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, separate_streams};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
+use crate::saved;
 
 #[derive(Clone)]
 pub struct Corral {

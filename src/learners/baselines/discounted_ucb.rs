@@ -1,12 +1,12 @@
 //! Discounted UCB (Garivier and Moulines, 2011). On losses, the bound is a lower one.
 
 use super::tallies::Tallies;
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::error::{MAGNITUDES, Result, within};
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Learner, Outcome};
 use crate::math::lanes::Lanes;
 use crate::math::random::{Role, Seed, Stream};
+use crate::saved;
 
 #[derive(Clone, Debug)]
 pub struct DiscountedUcb {

@@ -3,13 +3,13 @@
 //! It adds the iterates of one learner for each step size. Each is kept as its dual vector, whose
 //! norm is the logarithm of the iterate's, and eight of them lie side by side.
 
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::error::{NORMS, Result, ensure, within};
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Feedback, Learner, Outcome, restore_vector};
 use crate::math::elementary::exp;
 use crate::math::lanes::*;
 use crate::math::vector::{add_scaled, dot, norm, project, set_scaled};
+use crate::saved;
 
 #[derive(Clone, Debug)]
 pub struct DynamicMirror {

@@ -1,12 +1,12 @@
 //! Exp3.S (Auer, Cesa-Bianchi, Freund and Schapire, 2002): on any arms, and on the signed axes.
 
 use super::index_at;
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::error::{DIMS, Result, ensure, within};
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Learner, Outcome};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
+use crate::saved;
 
 /// With no share, this is Exp3.
 #[derive(Clone, Debug)]

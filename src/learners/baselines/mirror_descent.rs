@@ -2,13 +2,13 @@
 //!
 //! With probability |a| it plays a / |a| and learns nothing. Otherwise it plays a signed axis.
 
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::error::{Result, within};
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Learner, Outcome, restore_vector};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 use crate::math::vector::{INSIDE, add_scaled, norm, project, set_scaled};
+use crate::saved;
 
 #[derive(Clone, Debug)]
 pub struct MirrorDescent {

@@ -1,12 +1,12 @@
 //! Bandit feedback for a gradient learner: play w + r s, and report d loss s / r as the gradient.
 
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::error::{Result, ensure, within};
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, exactly};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 use crate::math::vector::{INSIDE, add_scaled, norm, set_scaled};
+use crate::saved;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Perturbation {

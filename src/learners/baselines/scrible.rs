@@ -3,13 +3,13 @@
 //! It follows the regularised leader x, and plays a uniform point on the edge of x's Dikin
 //! ellipsoid, whose axes are along and across x.
 
-use crate::capabilities::Capabilities;
-use crate::checkpoint::saved;
 use crate::error::Result;
+use crate::learner::capabilities::Capabilities;
 use crate::learner::{Declaration, Learner, Outcome, restore_vector};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 use crate::math::vector::{INSIDE, add_scaled, blend, dot, set_scaled};
+use crate::saved;
 
 #[derive(Clone, Debug)]
 pub struct Scrible {

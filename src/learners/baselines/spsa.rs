@@ -8,14 +8,14 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::capabilities::{Capabilities, Fact};
-use crate::checkpoint::saved;
 use crate::error::{DIMS, HORIZONS, MAGNITUDES, Result, ensure, within};
 use crate::features::SIZES;
+use crate::learner::capabilities::{Capabilities, Fact};
 use crate::learner::{Declaration, Feedback, Learner, Outcome};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 use crate::math::vector::INSIDE;
+use crate::saved;
 use crate::sets::{ActionSet, Bounds};
 
 const STEP_DECAY: f64 = 0.602;

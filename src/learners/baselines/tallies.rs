@@ -1,10 +1,10 @@
 //! What the learners that pick one of `dim` options have in common.
 
-use crate::checkpoint::saved;
 use crate::error::{DIMS, MOST_ROUNDS, Result, ensure, within};
 use crate::learner::{Declaration, Feedback};
 use crate::math::lanes::*;
 use crate::math::random::Stream;
+use crate::saved;
 use crate::sets::ActionSet;
 
 /// A smaller count is forgotten, before it turns subnormal and slows every round.

@@ -3,13 +3,13 @@
 //! The posterior's covariance is kept as a square root S S' and updated by Potter's method, so a
 //! round is quadratic in the dimension and a draw is one product.
 
-use crate::capabilities::{Capabilities, Fact};
-use crate::checkpoint::saved;
 use crate::error::{MAGNITUDES, Result, ensure, within};
+use crate::learner::capabilities::{Capabilities, Fact};
 use crate::learner::{Declaration, Learner, Outcome, restore_vector};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 use crate::math::vector::*;
+use crate::saved;
 
 #[derive(Clone, Debug)]
 pub struct Thompson {

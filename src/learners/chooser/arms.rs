@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use super::Chooser;
-use crate::capabilities::{Capabilities, Decide};
-use crate::checkpoint::saved;
 use crate::choice::{Decision, Fields, Options, Value};
 use crate::error::Result;
+use crate::learner::capabilities::{Capabilities, Decide};
 use crate::learner::{Declaration, Feedback, Learner, Outcome};
 use crate::math::lanes::*;
+use crate::saved;
 use crate::sets::ActionSet;
 
 #[derive(Clone)]
 pub struct Arms {
     pub chooser: Chooser,
     /// The latest. A simulation settles each play before it draws the next.
-    decision: Decision,
+    decision: Arc<Decision>,
 }
 
 impl Arms {
@@ -27,7 +27,7 @@ impl Arms {
         let (options, context) = (Arc::new(options), Fields::default());
         Ok(Self {
             chooser,
-            decision: Decision { options, context, index: 0, probability: 1.0, learned: None },
+            decision: Arc::new(Decision { options, context, index: 0, probability: 1.0 }),
         })
     }
 }
@@ -44,14 +44,19 @@ impl Learner for Arms {
     }
 
     fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
-        self.decision = self.chooser.decide(self.decision.options.clone(), Fields::default());
+        let decision = self.chooser.decide(self.decision.options.clone(), Fields::default());
+        *Arc::make_mut(&mut self.decision) = decision;
         vectorized!(simd => set_signed_axis(simd, play, 2 * self.decision.index));
         Ok(())
     }
 
     fn settle(&mut self, _play: &mut [Lanes], outcome: Outcome) -> Result<()> {
         if let Outcome::Loss(loss) = outcome {
-            self.chooser.learn(&self.decision, self.chooser.signed(0.0 - loss), None);
+            self.chooser.learn(
+                &self.decision,
+                self.chooser.signed(0.0 - loss),
+                Some(&[Lanes::ZERO]),
+            );
         }
         Ok(())
     }

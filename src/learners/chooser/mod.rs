@@ -2,30 +2,31 @@
 //!
 //! It is not from the paper, and has no worst-case regret bound. A [`Vocabulary`] turns keys and
 //! values into numbers, an [`OptionModel`] learns from the outcomes, and a [`Policy`] turns its
-//! predictions into probabilities. Asking changes nothing but the random stream.
+//! predictions into probabilities. Asking changes nothing but the random stream and a count of tickets.
 
 mod arms;
 mod intake;
 mod policy;
+mod saved;
 
 pub use arms::Arms;
-pub use policy::Tuning;
 
 use std::sync::Arc;
 
-use serde::Deserialize;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use crate::capabilities::{Capabilities, Decide, Fact};
-use crate::checkpoint::saved;
-use crate::choice::{Decision, Fields, LARGEST_NUMBER, Options};
+use crate::choice::{Decision, Fields, Options};
 use crate::error::{Error, Result, within};
 use crate::features::Vocabulary;
-use crate::filter::options::{self, Context, Feature, OptionModel, Rates, SHARED, Term};
+use crate::filter::options::{Context, Feature, OptionModel, SHARED, Term, Turn, clock};
+use crate::filter::outliers::Outliers;
+use crate::learner::capabilities::{Capabilities, Decide, Fact};
 use crate::learner::{Declaration, Feedback, Learner, Outcome};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 use crate::sets::ActionSet;
-use intake::Held;
+use intake::{Told, doubted_gains};
 use policy::{Policy, Setting};
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -41,21 +42,27 @@ pub struct Chooser {
     maximize: bool,
     explore: f64,
     stream: Stream,
-    model: OptionModel,
+    state: State,
+    /// For each option that has any, the tickets whose outcomes are awaited. Then their sum.
+    open: (FxHashMap<u64, f64>, f64),
     policy: Policy,
+    room: Room,
+}
+
+/// All that it has learned.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct State {
+    model: OptionModel,
     context_words: Vocabulary,
     option_words: Vocabulary,
-    /// As a gain.
-    origin: Option<f64>,
-    /// The first outcomes, and then those too far out to believe yet.
-    held: Vec<Held>,
-    /// The loud outcomes in a row, above the usual or, if negative, below.
-    streak: i8,
-    /// The usual number of outcomes learned between an ask and its own.
-    lateness: f64,
-    /// The latest turn whose outcome has come.
-    newest: u64,
-    /// Room for features, and for a context and an option as the model takes them.
+    outliers: Outliers<Told>,
+    /// The share of the recent outcomes that came from logs.
+    from_logs: f64,
+}
+
+/// For features, and for a context and an option as the model takes them.
+#[derive(Clone, Debug, Default)]
+struct Room {
     features: Vec<Feature>,
     context: Context,
     terms: Vec<Term>,
@@ -63,55 +70,15 @@ pub struct Chooser {
 
 impl Chooser {
     pub fn new(Settings { maximize, explore, seed }: Settings) -> Result<Self> {
-        let (policy, context_words, option_words, held, features, context, terms) =
-            Default::default();
+        let (state, open, policy, room) = Default::default();
         Ok(Self {
             maximize,
             explore: within("explore", explore, 0.0..=1.0)?,
             stream: seed.stream(Role::Direction),
-            model: OptionModel::new(options::Tuning::default()),
+            state,
+            open,
             policy,
-            context_words,
-            option_words,
-            origin: None,
-            held,
-            streak: 0,
-            lateness: 0.0,
-            newest: 0,
-            features,
-            context,
-            terms,
-        })
-    }
-
-    /// For one that has learned nothing. Checkpoints do not keep the tunings.
-    pub fn retune(&mut self, model: options::Tuning, policy: Tuning) {
-        (self.model, self.policy.tuning) = (OptionModel::new(model), policy);
-    }
-
-    pub fn restore(saved: saved::Chooser) -> Result<Self> {
-        let saved::Chooser { maximize, explore, origin, streak, lateness, newest, .. } = saved;
-        let numbers = || LARGEST_NUMBER * -2.0..=2.0 * LARGEST_NUMBER;
-        let restore = |(options, decision, gain, size): (_, _, f64, f64)| {
-            let options = [Arc::new(Options::restore(&options)?)];
-            let decision = Decision::restore(&decision, &options)?;
-            Ok(Held {
-                decision,
-                gain: within("an outcome", gain, numbers())?,
-                size: within("a distance", size, 0.0..=1e110)?,
-            })
-        };
-        Ok(Self {
-            stream: Stream::restore(&saved.stream),
-            model: OptionModel::restore(saved.model)?,
-            context_words: Vocabulary::restore(saved.context_words)?,
-            option_words: Vocabulary::restore(saved.option_words)?,
-            origin: origin.map(|origin| within("the origin", origin, numbers())).transpose()?,
-            held: saved.held.into_iter().map(restore).collect::<Result<_>>()?,
-            streak,
-            lateness: within("the lateness", lateness, 0.0..=1e20)?,
-            newest,
-            ..Self::new(Settings { maximize, explore, seed: Seed::default() })?
+            room,
         })
     }
 
@@ -123,22 +90,24 @@ impl Chooser {
 
     #[inline(always)]
     fn set_context(&mut self, context: &Fields) {
-        self.features.clear();
-        self.context_words.encode(&context.all, &mut self.features);
-        self.context.set(&self.features);
+        self.room.features.clear();
+        self.state.context_words.encode(&context.all, &mut self.room.features);
+        self.room.context.set(&self.room.features);
     }
 
     /// Those of that option. They begin with [`SHARED`] if there is a context.
     #[inline(always)]
     fn set_terms(&mut self, options: &Options, index: usize) {
-        self.terms.clear();
-        if !self.context.is_empty() {
-            self.terms.extend([SHARED, Term { id: options.id(index), factor: 1.0, is_own: true }]);
+        self.room.terms.clear();
+        if !self.room.context.is_empty() {
+            self.room
+                .terms
+                .extend([SHARED, Term { id: options.id(index), factor: 1.0, is_own: true }]);
         }
-        self.features.clear();
-        self.option_words.encode(options.features_of(index), &mut self.features);
-        let present = self.features.iter().filter(|feature| feature.value.abs() > 1e-6);
-        self.terms.extend(present.map(|feature| Term {
+        self.room.features.clear();
+        self.state.option_words.encode(options.features_of(index), &mut self.room.features);
+        let present = self.room.features.iter().filter(|feature| feature.value.abs() > 1e-6);
+        self.room.terms.extend(present.map(|feature| Term {
             id: feature.id,
             factor: feature.value,
             is_own: false,
@@ -146,40 +115,52 @@ impl Chooser {
     }
 
     #[inline(always)]
-    fn begin(&mut self, options: &Options, context: &Fields) -> Rates {
-        self.set_context(context);
-        self.model.begin(self.context.is_empty() && options.features.all.is_empty())
-    }
-
-    #[inline(always)]
     fn weigh<S: Simd>(&mut self, simd: S, options: &Options, context: &Fields) {
-        self.policy.begin(options.len(), self.lateness);
-        if !self.model.has_scale() {
+        self.policy.begin(options.len());
+        if !self.state.model.has_scale() {
             return self.policy.spread_evenly();
         }
-        let rates = self.begin(options, context);
-        let fewest =
-            self.policy.fewest_tries(self.model.plays_of_each(&rates), self.model.pair().is_some());
+        self.set_context(context);
+        self.state.model.begin();
         // What all options share moves none ahead, so its variance is no reason to explore.
-        let shared = usize::from(!self.context.is_empty());
-        let (common, _) = self.model.effect(simd, &[SHARED][..shared], &self.context, false);
+        let (scales, shared) =
+            (self.state.model.scales(), usize::from(!self.room.context.is_empty()));
         for index in 0..options.len() {
             self.set_terms(options, index);
-            let (mean, variance) =
-                self.model.effect(simd, &self.terms[shared..], &self.context, false);
-            let id = options.id(index);
-            let prediction = self.model.predict(simd, &rates, id, (common + mean, variance));
-            let wanted = if self.held.is_empty() {
-                fewest
-            } else {
-                fewest * self.policy.tuning.lead.powi(self.jackpots(id))
-            };
-            self.policy.set(index, prediction, wanted);
+            let (id, model, room) = (options.id(index), &mut self.state.model, &self.room);
+            let effect = model.effect(simd, &scales, &room.terms[shared..], &room.context, false);
+            let open = if self.open.1 > 0.0 { self.open.0.get(&id).copied() } else { None };
+            let mut prediction = model.predict(simd, &scales, id, effect);
+            for gain in doubted_gains(&self.state.outliers, id) {
+                prediction = model.followed_up(prediction, id, gain);
+            }
+            self.policy.set(index, prediction, open.unwrap_or(0.0));
         }
+        let (rates, from_logs) = (self.state.model.rates(simd), self.state.from_logs);
         self.policy.weigh(
             simd,
-            Setting { rates: &rates, scales: self.model.scales(), explore: self.explore },
+            Setting {
+                clock: clock(scales.now),
+                spread: scales.spread,
+                moving_noise: self.state.model.moving(simd) * scales.noise,
+                rates,
+                open: self.open.1,
+                from_logs,
+                explore: self.explore,
+            },
         );
+    }
+
+    /// An outcome and a deviation to report while it has no scale, from those that wait.
+    fn ignorance(&self) -> (f64, f64) {
+        let State { model, outliers, .. } = &self.state;
+        let mut gains: Vec<_> = outliers.run.iter().map(|(told, _)| told.gain).collect();
+        gains.sort_unstable_by(f64::total_cmp);
+        let level = Some(vectorized!(simd => model.level(simd)))
+            .filter(|level| model.learned() > 0 && level.is_finite());
+        let size = outliers.doubted.iter().map(|(_, residual)| residual.abs()).reduce(f64::min);
+        let gain = level.or(gains.get(gains.len() / 2).copied()).unwrap_or(0.0);
+        (self.signed(gain), size.unwrap_or(1.0) / (1.0 + model.learned() as f64).sqrt())
     }
 }
 
@@ -192,9 +173,7 @@ impl Decide for Chooser {
     fn decide(&mut self, options: Arc<Options>, context: Fields) -> Decision {
         self.probabilities(&options, &context);
         let index = self.policy.option_at(self.stream.uniform());
-        let (probability, learned) =
-            (self.policy.probabilities()[index], Some(self.model.learned()));
-        Decision { options, context, index, probability, learned }
+        Decision { options, context, index, probability: self.policy.probabilities()[index] }
     }
 
     fn estimate(
@@ -204,42 +183,40 @@ impl Decide for Chooser {
         is_exact: bool,
         out: &mut Vec<(f64, f64)>,
     ) {
-        let origin = self.origin.unwrap_or_else(|| self.median());
-        let unknown =
-            self.held.iter().map(|held| held.size).reduce(f64::min).filter(|&size| size > 0.0);
-        let unknown = (
-            self.signed(origin),
-            unknown.unwrap_or(1.0) / (1.0 + self.model.learned() as f64).sqrt(),
-        );
-        let (rates, level) = (self.begin(options, context), self.model.level_variance());
+        let (scales, unknown) = (self.state.model.scales(), self.ignorance());
+        self.set_context(context);
+        self.state.model.begin();
         out.clear();
         vectorized!(simd => for index in 0..options.len() {
             self.set_terms(options, index);
-            let effect = self.model.effect(simd, &self.terms, &self.context, is_exact);
-            let found = self.model.predict(simd, &rates, options.id(index), effect);
-            let (mean, variance) = (self.model.possible(found.mean), found.variances.0 + found.variances.1 + level);
-            let is_known = self.model.has_scale() && (mean + variance.sqrt()).is_finite();
-            out.push(if is_known { (self.signed(origin + mean), variance.sqrt()) } else { unknown });
+            let (model, room) = (&mut self.state.model, &self.room);
+            let effect = model.effect(simd, &scales, &room.terms, &room.context, is_exact);
+            let (mean, variance) = model.estimate(simd, &scales, options.id(index), effect);
+            let is_known = model.has_scale() && (mean + variance.sqrt()).is_finite();
+            out.push(if is_known { (self.signed(mean), variance.sqrt()) } else { unknown });
         });
     }
 
     fn two_values(&self) -> Option<[f64; 2]> {
-        let (origin, (low, high)) = self.origin.zip(self.model.pair())?;
-        let gains = if self.maximize { [low, high] } else { [high, low] };
-        Some(gains.map(|gain| self.signed(origin + gain)))
+        let [low, high] = self.state.model.pair()?.map(|gain| self.signed(gain));
+        Some(if self.maximize { [low, high] } else { [high, low] })
     }
 
-    fn learn(&mut self, decision: &Decision, outcome: f64, turn: Option<u64>) {
-        let overtaken = turn.map_or(0, |turn| self.newest.saturating_sub(turn));
-        if overtaken > 0 && self.model.is_outdated(overtaken as f64) {
-            return;
-        }
-        self.newest = self.newest.max(turn.unwrap_or(0));
-        let since = |asked| self.model.learned().saturating_sub(asked) as f64;
-        let lateness = decision.learned.map_or(self.policy.tuning.log_lateness, since);
+    fn count_open(&mut self, decision: &Decision, change: f64) {
+        let id = decision.options.id(decision.index);
+        let count = self.open.0.remove(&id).unwrap_or(0.0) + change;
+        self.open.0.extend((count > 0.0).then_some((id, count)));
+        self.open.1 += change;
+    }
+
+    fn learn(&mut self, decision: &Arc<Decision>, outcome: f64, play: Option<&[Lanes]>) {
+        let from_logs =
+            self.state.from_logs + 0.02 * (f64::from(play.is_none()) - self.state.from_logs);
         // Rounding takes it to zero, rather than through the slow subnormal floats.
-        self.lateness = self.lateness + 0.02 * (lateness - self.lateness) + 1e-9 - 1e-9;
-        self.admit(decision, self.signed(outcome), Some(overtaken));
+        self.state.from_logs = from_logs + 1.0 - 1.0;
+        let notes = play.and_then(<[_]>::last).filter(|notes| notes[0] > 0.0);
+        let turn = notes.map(|notes| Turn(notes[1], notes[2]));
+        self.admit(decision, self.signed(outcome), turn);
     }
 }
 
@@ -256,7 +233,7 @@ impl Learner for Chooser {
         Declaration {
             can_fail: true,
             action_set: ActionSet::Simplex { dim: 1 },
-            ..Declaration::new(1, Feedback::Bandit, None, 0)
+            ..Declaration::new(1, Feedback::Bandit, None, 3)
         }
     }
 
@@ -272,24 +249,8 @@ impl Learner for Chooser {
         Err(needs_options())
     }
 
-    fn save(&self) -> Result<saved::State> {
-        let Self { maximize, explore, origin, streak, lateness, newest, .. } = *self;
-        let save = |&Held { ref decision, gain, size }| {
-            (decision.options.save(), decision.save(0), gain, size)
-        };
-        Ok(saved::State::Chooser(Box::new(saved::Chooser {
-            maximize,
-            explore,
-            stream: self.stream.save(),
-            model: self.model.save(),
-            context_words: self.context_words.save(),
-            option_words: self.option_words.save(),
-            origin,
-            held: self.held.iter().map(save).collect(),
-            streak,
-            lateness,
-            newest,
-        })))
+    fn save(&self) -> Result<crate::saved::State> {
+        Ok(crate::saved::State::Chooser(Box::new(self.to_saved())))
     }
 
     fn stream_mut(&mut self) -> Option<&mut Stream> {
@@ -300,6 +261,11 @@ impl Learner for Chooser {
 impl Capabilities for Chooser {
     fn as_decider(&mut self) -> Option<&mut dyn Decide> {
         Some(self)
+    }
+
+    fn pass_over(&mut self, play: &mut [Lanes]) {
+        let Turn(time, origin) = self.state.model.turn();
+        play[1][..3].copy_from_slice(&[1.0, time, origin]);
     }
 
     fn fact(&self, name: &str) -> Option<Fact> {

@@ -7,137 +7,108 @@
 //! a sqrt(v ln(1 + b H v / R))
 //! ```
 //!
-//! which has the shape of Gittins's index for normal outcomes (Brezzi and Lai, 2002). An option
-//! that may have changed unseen gets at least a bonus that grows as the square of the time since it
-//! was tried, so it is probed at about the root of the rate of changes.
+//! which has the shape of Gittins's index for normal outcomes (Brezzi and Lai, 2002). Plays whose
+//! outcomes are awaited count as made: n of them divide the bonus by 1 + n v / R.
 //!
-//! The probability falls from the top index to zero over a width. That is a fraction of the option's
-//! deviation, plus what the two indices will fall by once the outcomes now outstanding are known.
+//! Suppose that the next N choices go to one option, and let L be the highest index that any would
+//! then have. Each option's share is in proportion to the plays that would bring its own down to L.
+//! With N = 1 that is all but a choice of the top index. With many it weighs by inverse gaps. N grows
+//! with the open tickets, and where a level moves under options that are hard to tell apart.
 //!
-//! No variance can allow for a jackpot that has never been seen. So an option also gets a share while
-//! it has been tried less than the root of the number of times that it would have been at random.
-//! And where many outcomes are outstanding, options that have hardly been tried cannot take them all.
+//! To that share is added the odds, at most 1, that the option has risen unseen. They are never zero.
 
-use serde::{Deserialize, Serialize};
-
-use crate::filter::options::{Prediction, Rates};
-use crate::filter::tuning::constants;
+use crate::constants::constants;
+use crate::filter::options::Prediction;
 use crate::math::elementary::ln;
 use crate::math::lanes::*;
-use crate::math::larger;
+use crate::math::{larger, smaller};
 
 constants! {
-    /// How much it explores.
-    Tuning {
+    CHOICE: Tuning {
         /// a.
-        optimism: 1.0,
+        optimism: 1.2,
         /// b.
-        patience: 0.04,
-        /// One over H is this many times the rate of changes,
-        change_weight: 0.7,
-        /// plus this over the rounds so far.
-        end_weight: 0.7,
-        /// Those count as at least this many times the plays that tell two options apart.
-        least_horizon: 3.0,
-        /// The standard errors by which the population's mean is taken to be higher.
-        mean_optimism: 1.2,
+        patience: 0.21,
+        /// One over H is one over the clock, plus this times the rate of changes,
+        change_weight: 1.8,
+        /// plus this times the rate of drift.
+        drift_weight: 0.7,
         /// What the variance of effects counts for in v.
         effect_weight: 0.5,
-        /// The hidden changes of an option that are expected over the rounds so far.
-        hidden_changes: 1.0,
-        /// The size of the bonus for probing.
-        probing: 0.002,
-        /// Its ceiling, in deviations of the population.
-        widest_probe: 3.0,
-        /// The fewest tries of an option, over that root.
-        fewest_tries: 0.7,
-        /// The same while outcomes take only two values, which makes a jackpot less likely.
-        fewest_pair_tries: 0.3,
-        /// The factor by which each jackpot raises them, until it is clear that they recur.
-        lead: 4.0,
-        /// The rounds over which missing tries are made up.
-        catching_up: 30.0,
-        /// The width, in deviations.
-        width: 0.2,
-        /// What the outstanding outcomes add to it.
-        late_width: 1.0,
-        /// The outcomes that are taken to be outstanding while it learns from logs, as replicas do.
-        log_lateness: 300.0,
-        /// With more outstanding than this, an option needs that many tries to count as tested.
-        tested: 100.0,
-        /// The most that the others may have together.
-        untested_share: 0.3,
+        /// The plays that each of an option's open tickets counts for.
+        own_ticket: 2.1,
+        /// What N gains for each play that it takes to tell two options apart. Options that take turns
+        /// meet the same level, where those played in runs do not.
+        taking_turns: 15.0,
+        /// What each open ticket adds to N.
+        any_ticket: 0.5,
+        /// N while it learns from logs, since it may then be copied to serve many choices.
+        snapshot: 4000.0,
+        /// The hidden rises that are expected over the clock, among all options.
+        rises: 0.06,
+        /// What each expected change of all options adds to that,
+        rises_by_change: 0.08,
+        /// and each unit of drift.
+        rises_by_drift: 0.1,
     }
 }
 
 /// What holds for every option.
-pub struct Setting<'a> {
-    pub rates: &'a Rates,
-    /// The variance among options, and that of the noise.
-    pub scales: (f64, f64),
+pub struct Setting {
+    pub clock: f64,
+    /// The variance among the options' own means, and the noise times the chance that the level moves.
+    pub spread: f64,
+    pub moving_noise: f64,
+    /// In a round: the chance of a change, and the part of the means' variance that drifts.
+    pub rates: (f64, f64),
+    /// The open tickets, and how far its recent outcomes have come from logs.
+    pub open: f64,
+    pub from_logs: f64,
     /// The share that is spread evenly.
     pub explore: f64,
 }
 
+/// Eight options.
+#[derive(Clone, Copy, Debug, Default)]
+struct Block {
+    mean: Lanes,
+    /// v, and then the bonus.
+    bonus: Lanes,
+    /// R, and then the part by which a play cuts the bonus.
+    gain: Lanes,
+    open: Lanes,
+    risen: Lanes,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
-    pub tuning: Tuning,
     count: usize,
-    /// The options' means, variances, noises and untried times, eight options at a time. They
-    /// become indices, deviations and falls.
-    columns: Vec<[Lanes; 4]>,
-    /// The tries that each lacks, and their sum.
-    lacking: Vec<Lanes>,
-    total_lacking: f64,
-    /// The options that are not tested, and the best mean among the rest with its option.
-    untested: Vec<usize>,
-    best_tested: Option<(f64, usize)>,
-    lateness: f64,
+    /// The lowest and the highest mean.
+    range: (f64, f64),
+    blocks: Vec<Block>,
     probabilities: Vec<Lanes>,
 }
 
 impl Policy {
-    /// `lateness` is the usual number of outcomes outstanding.
     #[inline(always)]
-    pub fn begin(&mut self, count: usize, lateness: f64) {
-        (self.lateness, self.best_tested) = (lateness, None);
-        self.untested.clear();
+    pub fn begin(&mut self, count: usize) {
         let ones = Lanes([1.0; LANES]);
-        (self.count, self.total_lacking) = (count, 0.0);
-        self.lacking.resize(width(count), Lanes::ZERO);
+        (self.count, self.range) = (count, (f64::MAX, f64::MIN));
         self.probabilities.resize(width(count), Lanes::ZERO);
-        self.columns.resize(width(count), [ones; 4]);
-        self.columns[width(count) - 1] = [Lanes([f64::MIN; LANES]), Lanes::ZERO, ones, Lanes::ZERO];
+        self.blocks.resize(width(count), Block::default());
+        self.blocks[width(count) - 1] =
+            Block { mean: Lanes([-1e300; LANES]), bonus: ones, gain: ones, ..Block::default() };
     }
 
-    /// Given the plays that each would have had at random. With few, there is no time to spare.
+    /// `open` counts the option's open tickets.
     #[inline(always)]
-    pub fn fewest_tries(&self, plays: f64, is_pair: bool) -> f64 {
-        let factor = if is_pair { self.tuning.fewest_pair_tries } else { self.tuning.fewest_tries };
-        if plays > 50.0 { factor * plays.sqrt() } else { 0.0 }
-    }
-
-    /// `fewest` is how often it should have been tried by now.
-    #[inline(always)]
-    pub fn set(&mut self, index: usize, prediction: Prediction, fewest: f64) {
-        let Prediction { mean, variances, noise, untried, tries, hope } = prediction;
-        let mean = mean + self.tuning.mean_optimism * hope;
-        if self.lateness > self.tuning.tested {
-            if tries < self.tuning.tested {
-                self.untested.push(index);
-            } else if self.best_tested.is_none_or(|(best, _)| mean > best) {
-                self.best_tested = Some((mean, index));
-            }
-        }
-        let lacking = larger(fewest - tries, 0.0);
-        (flat_mut(&mut self.lacking)[index], self.total_lacking) =
-            (lacking, self.total_lacking + lacking);
-        let variance = variances.0 + self.tuning.effect_weight * variances.1;
-        for (column, value) in
-            self.columns[index / LANES].iter_mut().zip([mean, variance, noise, untried])
-        {
-            column[index % LANES] = value;
-        }
+    pub fn set(&mut self, index: usize, prediction: Prediction, open: f64) {
+        let Prediction { mean, variances: [own, effects], noise, risen } = prediction;
+        let (block, lane) = (&mut self.blocks[index / LANES], index % LANES);
+        block.bonus[lane] = own + CHOICE.effect_weight * effects;
+        (block.mean[lane], block.gain[lane], block.open[lane]) = (mean, noise, open);
+        block.risen[lane] = risen;
+        self.range = (smaller(self.range.0, mean), larger(self.range.1, mean));
     }
 
     #[inline(always)]
@@ -151,83 +122,80 @@ impl Policy {
 
     /// Once every option has been set.
     #[inline(always)]
-    pub fn weigh<S: Simd>(
-        &mut self,
-        simd: S,
-        Setting { rates, scales: (spread, noise), explore }: Setting,
-    ) {
-        let (tuning, lateness) = (&self.tuning, self.lateness);
-        let rounds = rates.age + tuning.least_horizon * noise / spread;
-        let horizon =
-            tuning.patience / (tuning.change_weight * rates.overall + tuning.end_weight / rounds);
-        let hazard = rates.hidden + tuning.hidden_changes / rates.age;
-        let (zero, mut top) = (splat(simd, 0.0), splat(simd, f64::MIN));
-        for [index, deviation, fall, untried] in &mut self.columns {
-            let (mean, variance, noise) = (index.load(simd), deviation.load(simd), fall.load(simd));
-            let (gain, root) = (variance / noise, variance.sqrt());
-            let bonus = root * ln(fma(gain, horizon, 1.0)).abs().sqrt() * tuning.optimism;
-            let chance = (untried.load(simd) * hazard).min(1.0);
-            let wanted = chance * chance * (tuning.probing / hazard);
-            let probe = wanted * spread.sqrt()
-                / (fma(noise, 1.0 / spread, 1.0) + wanted * (1.0 / tuning.widest_probe));
-            let bonus = bonus.max(probe);
-            top = top.max(mean + bonus);
-            index.store(mean + bonus);
-            deviation.store(root * tuning.width);
-            fall.store(match lateness > 0.01 {
-                true => (bonus - bonus / fma(gain, lateness, 1.0).sqrt()) * tuning.late_width,
-                false => zero,
-            });
-        }
-        let (top, mut falls, mut total) = (top.reduce_max(), zero, zero);
-        for [index, _, fall, _] in &self.columns {
-            falls = falls.max(index.load(simd).simd_ge(top).select(fall.load(simd), zero));
-        }
-        let fall_of_top = falls.reduce_max() + f64::MIN_POSITIVE;
-        for (block, ([index, deviation, fall, _], weight)) in
-            self.columns.iter().zip(&mut self.probabilities).enumerate()
-        {
-            let width = deviation.load(simd) + fall.load(simd) + fall_of_top;
-            let nearness = (width - (top - index.load(simd))).max(0.0) / width;
-            let nearness = keep_first(nearness, self.count - LANES * block);
-            weight.store(nearness * nearness);
-            total += nearness * nearness;
-        }
-        let total = total.reduce_sum();
-        if !(1.0..=self.count as f64).contains(&total) || !self.total_lacking.is_finite() {
-            return self.spread_evenly();
-        }
-        if let Some((_, best)) = self.best_tested {
-            let weights = flat_mut(&mut self.probabilities);
-            let untested: f64 = self.untested.iter().map(|&index| weights[index]).sum();
-            let most = tuning.untested_share * total;
-            let kept = most / larger(untested, most);
-            self.untested.iter().for_each(|&index| weights[index] *= kept);
-            weights[best] += (1.0 - kept) * untested;
-        }
-        // Missing tries take at most a quarter of the rounds.
-        let per_try =
-            (1.0 - explore) / larger(tuning.catching_up + lateness, 4.0 * self.total_lacking);
-        let (per_weight, even) =
-            ((1.0 - explore - per_try * self.total_lacking) / total, explore / self.count as f64);
-        for (weight, lacking) in self.probabilities.iter_mut().zip(&self.lacking) {
-            weight.store(
-                fma(weight.load(simd), per_weight, fma(lacking.load(simd), per_try, even)).min(1.0),
+    pub fn weigh<S: Simd>(&mut self, simd: S, setting: Setting) {
+        let (
+            Setting {
+                clock,
+                spread,
+                moving_noise,
+                rates: (hazard, drift),
+                open,
+                from_logs,
+                explore,
+            },
+            count,
+        ) = (setting, self.count as f64);
+        let horizon = CHOICE.patience
+            / (1.0 / clock + CHOICE.change_weight * hazard + CHOICE.drift_weight * drift);
+        let rises = CHOICE.rises
+            + clock * (CHOICE.rises_by_change * hazard + CHOICE.rises_by_drift * drift);
+        // With more options, a rise of any one matters less.
+        let rises = rises / (count * count.sqrt().sqrt());
+        // A context may set them farther apart than their own means do.
+        let faintness = moving_noise / larger(spread, (self.range.1 - self.range.0).powi(2) / 16.0);
+        let choices = 1.0
+            + CHOICE.taking_turns * faintness
+            + CHOICE.any_ticket * open
+            + CHOICE.snapshot * from_logs;
+        let (zero, mut line) = (splat(simd, 0.0), splat(simd, f64::MIN));
+        for Block { mean, bonus, gain, open, .. } in &mut self.blocks {
+            let (variance, ratio) = (bonus.load(simd), bonus.load(simd) / gain.load(simd));
+            let left = splat(simd, 1.0) / fma(ratio * CHOICE.own_ticket, open.load(simd), 1.0);
+            bonus.store(
+                (variance * ln(fma(ratio, horizon, 1.0)).abs()).sqrt() * (left * CHOICE.optimism),
             );
+            gain.store(ratio * left);
+            line =
+                line.max(mean.load(simd) + bonus.load(simd) / fma(gain.load(simd), choices, 1.0));
+        }
+        let (line, mut plays, mut odds) = (line.reduce_max(), zero, zero);
+        for (Block { mean, bonus, gain, risen, .. }, share) in
+            self.blocks.iter_mut().zip(&mut self.probabilities)
+        {
+            let (mean, bonus, gain) = (mean.load(simd), bonus.load(simd), gain.load(simd));
+            let needed =
+                ((bonus - (line - mean)).max(0.0) / fma(line - mean, gain, 1e-300)).min(choices);
+            // Rounding must not leave out the option that set the line.
+            let has_set_line = (mean + bonus / fma(gain, choices, 1.0)).simd_ge(line);
+            share.store(has_set_line.select(splat(simd, choices), needed));
+            risen.store((risen.load(simd) * rises).min(1.0));
+            (plays, odds) = (plays + share.load(simd), odds + risen.load(simd));
+        }
+        let (plays, odds) = (plays.reduce_sum(), odds.reduce_sum());
+        let (per_odds, mut total, mut least) = ((1.0 - explore) / (1.0 + odds), zero, zero);
+        for (place, (block, share)) in self.blocks.iter().zip(&mut self.probabilities).enumerate() {
+            let own = fma(share.load(simd), 1.0 / plays, block.risen.load(simd));
+            share.store(fma(own, per_odds, explore / count).min(1.0));
+            let own = keep_first(share.load(simd), self.count - LANES * place);
+            (total, least) = (total + own, least.min(own));
+        }
+        // Only a checkpoint that was tampered with can fail this.
+        if !((total.reduce_sum() - 1.0).abs() < 1e-10
+            && least.reduce_min() >= 0.0
+            && plays.is_finite())
+        {
+            self.spread_evenly();
         }
     }
 
     /// The option at that point of [0, 1), with the probabilities laid end to end.
     #[inline(always)]
     pub fn option_at(&self, mut position: f64) -> usize {
-        let probabilities = self.probabilities();
-        let passed = probabilities.iter().position(|probability| {
+        let passed = self.probabilities().iter().position(|probability| {
             position -= probability;
             position < 0.0
         });
         // Rounding may leave a little over.
-        passed
-            .or_else(|| probabilities.iter().rposition(|&probability| probability > 0.0))
-            .unwrap_or(0)
+        passed.unwrap_or(self.count - 1)
     }
 }

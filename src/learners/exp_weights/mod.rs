@@ -12,14 +12,14 @@ pub mod round;
 
 use serde::Deserialize;
 
-use crate::capabilities::{Capabilities, Fact};
-use crate::checkpoint::saved;
 use crate::error::{DIMS, LARGEST_FOOTPRINT, MAGNITUDES, MOST_ROUNDS, Result, ensure, within};
+use crate::learner::capabilities::{Capabilities, Fact};
 use crate::learner::{Declaration, Feedback, Learner, Outcome};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 use crate::math::tilted_ball::TiltedBall;
 use crate::math::vector::scale;
+use crate::saved;
 use mixture::Mixture;
 use round::Turn;
 

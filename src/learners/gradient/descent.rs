@@ -7,12 +7,12 @@ use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 
-use crate::capabilities::{Capabilities, Fact};
-use crate::checkpoint::saved;
 use crate::error::{DIMS, MAGNITUDES, Result, within};
+use crate::learner::capabilities::{Capabilities, Fact};
 use crate::learner::{Declaration, Feedback, Learner, Outcome, restore_vector};
 use crate::math::lanes::*;
 use crate::math::vector::{add_scaled, dot, project};
+use crate::saved;
 
 pub const STEP_SIZES: RangeInclusive<f64> = 1e-120..=1e120;
 

@@ -7,13 +7,13 @@
 use serde::Deserialize;
 
 use super::descent::STEP_SIZES;
-use crate::capabilities::{Capabilities, Fact};
-use crate::checkpoint::saved;
 use crate::error::{DIMS, Result, within};
+use crate::learner::capabilities::{Capabilities, Fact};
 use crate::learner::{Declaration, Feedback, Learner, Outcome, restore_vector};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
 use crate::math::vector::project;
+use crate::saved;
 use crate::sets::ActionSet;
 
 #[derive(Clone, Copy, Debug, Deserialize)]

@@ -17,12 +17,12 @@ use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 
-use crate::capabilities::{Capabilities, Fact, Trace};
-use crate::checkpoint::saved;
 use crate::error::{MAGNITUDES, MOST_ROUNDS, NORMS, Result, ensure, within};
+use crate::learner::capabilities::{Capabilities, Fact, Trace};
 use crate::learner::{Declaration, Feedback, Learner, Outcome, Part, SLACK};
 use crate::math::lanes::Lanes;
 use crate::math::{larger, smaller};
+use crate::saved;
 use crate::sets::Bounds;
 
 /// Charged on every play, as a fraction of its worst loss, for rounding on the way here.

@@ -3,7 +3,7 @@
 //! It bets a fraction of a potential that its wealth always exceeds, rather than of the wealth.
 
 use super::bettor::{COUNTS, Rule};
-use crate::checkpoint::saved;
+use crate::saved;
 
 #[derive(Clone, Debug, Default)]
 pub struct FreeGrad {

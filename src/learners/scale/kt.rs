@@ -1,7 +1,7 @@
 //! The Krichevsky-Trofimov bettor (Orabona and Pal, 2016): bet the mean of the past wins.
 
 use super::bettor::{COUNTS, Rule};
-use crate::checkpoint::saved;
+use crate::saved;
 
 #[derive(Clone, Debug, Default)]
 pub struct Kt {

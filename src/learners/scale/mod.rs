@@ -9,9 +9,9 @@ pub use bettor::Limits;
 
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::saved;
 use crate::error::Result;
 use crate::learner::Part;
+use crate::saved;
 use bettor::Bettor;
 use free_grad::FreeGrad;
 use kt::Kt;

@@ -3,7 +3,7 @@
 //! Its regret grows with the sum of squared gradients, where KT's grows with their number.
 
 use super::bettor::{COUNTS, Rule};
-use crate::checkpoint::saved;
+use crate::saved;
 
 /// 2 / (2 - ln 3)
 const STEP: f64 = 2.0 / (2.0 - 1.098_612_288_668_109_8);

@@ -5,10 +5,10 @@
 //! round, and shrinks along the step from each action to the next. It needs no losses, so it also
 //! counts actions whose losses have yet to come. In many dimensions only its diagonal is kept.
 
-use crate::checkpoint::saved;
-use crate::error::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, all_within, ensure};
 use crate::filter::NARROW;
-use crate::learner::restore_vector;
 use crate::math::lanes::*;
 use crate::math::smaller;
 use crate::math::vector::{add_scaled, dot, set_scaled};
@@ -18,7 +18,7 @@ const GROWTH: f64 = 0.01;
 /// Any direction with this much is as good as untried.
 const MOST: f64 = 1e4;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Coverage {
     dim: usize,
     /// Row by row or as the diagonal, without the growth since the last step.
@@ -26,7 +26,9 @@ pub struct Coverage {
     growth: f64,
     previous: Vec<f64>,
     /// Room for a step in the features' own units, and for the covariance times it.
+    #[serde(skip)]
     step: Vec<Lanes>,
+    #[serde(skip)]
     cross: Vec<Lanes>,
 }
 
@@ -47,35 +49,17 @@ impl Coverage {
         }
     }
 
-    pub fn save(&self) -> saved::Coverage {
-        let rows = self.covariance.chunks(width(self.dim)).map(|row| unpadded(row, self.dim));
-        saved::Coverage {
-            covariance: rows.collect(),
-            growth: self.growth,
-            previous: self.previous.clone(),
-        }
-    }
-
-    pub fn restore(
-        saved::Coverage { mut covariance, growth, previous }: saved::Coverage,
-        dim: usize,
-    ) -> Result<Self> {
-        restore_vector(&previous, dim, 1e20)?;
-        if covariance.len() > rows(dim) {
-            let diagonal = covariance.iter().enumerate().filter_map(|(index, row)| row.get(index));
-            covariance = vec![diagonal.copied().collect()];
-        }
+    pub fn resume(&mut self, dim: usize) -> Result<()> {
         ensure!(
-            covariance.len() == rows(dim) && (0.0..=MOST).contains(&growth),
+            (self.dim, self.previous.len(), self.covariance.len())
+                == (dim, dim, rows(dim) * width(dim))
+                && all_within(&self.previous, -1e20..=1e20)
+                && all_within(flat(&self.covariance), f64::MIN..=f64::MAX)
+                && (0.0..=MOST).contains(&self.growth),
             "the coverage is out of range"
         );
-        let rows = covariance.iter().map(|row| restore_vector(row, dim, f64::MAX));
-        Ok(Self {
-            covariance: rows.collect::<Result<Vec<_>>>()?.concat(),
-            growth,
-            previous,
-            ..Self::new(dim)
-        })
+        (self.step, self.cross) = (zeros(dim), zeros(dim));
+        Ok(())
     }
 
     /// The latest action.

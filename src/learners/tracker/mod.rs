@@ -4,15 +4,15 @@
 //! the columns, a [`Model`] learns from the losses, and a [`Policy`] turns its beliefs into actions.
 
 mod coverage;
-pub mod policy;
+mod policy;
+mod saved;
 
 use serde::Deserialize;
 
-use crate::capabilities::{Capabilities, Choose, Fact, Observe};
-use crate::checkpoint::saved;
-use crate::error::{DIMS, MAGNITUDES, MOST_ROUNDS, Result, ensure, within};
+use crate::error::{DIMS, MAGNITUDES, Result, ensure, within};
 use crate::features::{Features, SIZES, extent};
-use crate::filter::{self, Model, Observation, Source, Uncertainty};
+use crate::filter::{Model, Observation, Source, Uncertainty};
+use crate::learner::capabilities::{Capabilities, Fact, Observe, Select};
 use crate::learner::{Declaration, Feedback, Learner, Outcome, check_entries, check_log};
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
@@ -95,15 +95,6 @@ impl Purpose {
 
 impl Tracker {
     pub fn new(settings: Settings) -> Result<Self> {
-        Self::tuned(settings, filter::Tuning::default(), policy::Tuning::default())
-    }
-
-    /// Checkpoints do not keep the tunings.
-    pub fn tuned(
-        settings: Settings,
-        filter: filter::Tuning,
-        policy: policy::Tuning,
-    ) -> Result<Self> {
         let (set, dim, offset) = (settings.action_set()?, settings.dim, settings.offset());
         let shape = (0..dim).map(|index| extent(&set, index).powi(2).recip()).collect();
         // Near zero, the offset is more likely to be steady at zero than at the middle.
@@ -114,49 +105,12 @@ impl Tracker {
         let centres = (0..dim).map(centre).collect();
         Ok(Self {
             features: Features::new(dim),
-            model: Model::new(filter, centres, shape, offset),
-            policy: Policy::new(policy, dim, settings.seed.stream(Role::Direction)),
+            model: Model::new(centres, shape, offset),
+            policy: Policy::new(dim, settings.seed.stream(Role::Direction)),
             clock: 0,
             played: as_played(&set, dim),
             settings,
             set,
-        })
-    }
-
-    pub fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
-    pub fn restore(saved: saved::Tracker) -> Result<Self> {
-        let saved::Tracker {
-            dim,
-            radius,
-            bounds,
-            offset,
-            lipschitz,
-            columns,
-            model,
-            policy,
-            clock,
-        } = saved;
-        let settings = Settings {
-            dim,
-            radius,
-            bounds,
-            offset,
-            lipschitz,
-            budget: None,
-            seed: Seed::default(),
-        };
-        let set = settings.action_set()?;
-        Ok(Self {
-            played: as_played(&set, dim),
-            set,
-            features: Features::restore(&columns, dim)?,
-            model: Model::restore(model, dim, settings.offset())?,
-            policy: Policy::restore(policy, dim)?,
-            clock: within("the rounds", clock, 0..=MOST_ROUNDS)?,
-            settings,
         })
     }
 
@@ -248,30 +202,16 @@ impl Learner for Tracker {
         Ok(())
     }
 
-    fn save(&self) -> Result<saved::State> {
-        let Settings { dim, radius, bounds, offset, lipschitz, .. } = self.settings.clone();
-        let (columns, model, policy) =
-            (self.features.save(), self.model.save(), self.policy.save());
-        let saved = saved::Tracker {
-            dim,
-            radius,
-            bounds,
-            offset,
-            lipschitz,
-            columns,
-            model,
-            policy,
-            clock: self.clock,
-        };
-        Ok(saved::State::Tracker(Box::new(saved)))
+    fn save(&self) -> Result<crate::saved::State> {
+        Ok(crate::saved::State::Tracker(Box::new(self.to_saved())))
     }
 
     fn stream_mut(&mut self) -> Option<&mut Stream> {
-        Some(self.policy.stream_mut())
+        Some(&mut self.policy.stream)
     }
 }
 
-impl Choose for Tracker {
+impl Select for Tracker {
     fn offer(&mut self, candidates: &[f64]) -> Result<()> {
         ensure!(!candidates.is_empty(), "candidates must have at least one row");
         check_entries("candidates", candidates, self.settings.dim, *SIZES.end())?;
@@ -279,7 +219,7 @@ impl Choose for Tracker {
         Ok(())
     }
 
-    fn choose(&mut self, candidates: &[f64], play: &mut [Lanes]) -> usize {
+    fn select(&mut self, candidates: &[f64], play: &mut [Lanes]) -> usize {
         let dim = self.settings.dim;
         let (choice, is_probe) =
             vectorized!(simd => self.policy.among(simd, &mut self.model, candidates));
@@ -303,7 +243,7 @@ impl Observe for Tracker {
 }
 
 impl Capabilities for Tracker {
-    fn as_chooser(&mut self) -> Option<&mut dyn Choose> {
+    fn as_selector(&mut self) -> Option<&mut dyn Select> {
         Some(self)
     }
 

@@ -2,14 +2,9 @@
 
 use rand_distr::StandardNormal;
 
-use serde::{Deserialize, Serialize};
-
 use super::coverage::Coverage;
-use crate::checkpoint::saved;
-use crate::error::Result;
-use crate::filter::tuning::constants;
+use crate::constants::constants;
 use crate::filter::{FilterBank, Form, Model, NARROW};
-use crate::learner::restore_vector;
 use crate::math::basis::Basis;
 use crate::math::lanes::*;
 use crate::math::random::Stream;
@@ -19,7 +14,7 @@ use crate::sets::Bounds;
 
 constants! {
     /// How much it explores.
-    Tuning {
+    TURNS: Tuning {
         /// In a ball, the squared tangent of a turn for each unit of doubt and of worth.
         turn: 0.5,
         /// Its ceiling when the mean is well known. Past some 30 degrees a turn costs more for what
@@ -52,13 +47,12 @@ constants! {
 
 #[derive(Clone, Debug)]
 pub struct Policy {
-    tuning: Tuning,
     dim: usize,
-    stream: Stream,
+    pub stream: Stream,
     /// Made when it first plays in a box or a list.
-    coverage: Option<Coverage>,
+    pub coverage: Option<Coverage>,
     /// An action that is to be tried again at once, and how many times.
-    lead: Option<(Vec<f64>, u32)>,
+    pub lead: Option<(Vec<f64>, u32)>,
     /// Room for the bank's mean, and for a vector with an offset.
     mean: Vec<Lanes>,
     vector: Vec<Lanes>,
@@ -80,9 +74,8 @@ struct Probe {
 }
 
 impl Policy {
-    pub fn new(tuning: Tuning, dim: usize, stream: Stream) -> Self {
+    pub fn new(dim: usize, stream: Stream) -> Self {
         Self {
-            tuning,
             dim,
             stream,
             coverage: None,
@@ -95,32 +88,12 @@ impl Policy {
         }
     }
 
-    pub fn save(&self) -> saved::Policy {
-        saved::Policy {
-            stream: self.stream.save(),
-            coverage: self.coverage.as_ref().map(Coverage::save),
-            lead: self.lead.clone(),
-        }
-    }
-
-    pub fn restore(
-        saved::Policy { stream, coverage, lead }: saved::Policy,
-        dim: usize,
-    ) -> Result<Self> {
-        lead.as_ref().map(|(lead, _)| restore_vector(lead, dim, 1e20)).transpose()?;
-        let coverage = coverage.map(|saved| Coverage::restore(saved, dim)).transpose()?;
-        Ok(Self { coverage, lead, ..Self::new(Tuning::default(), dim, Stream::restore(&stream)) })
-    }
-
     /// Takes in how a probe went: its residual, in deviations. A gain that is taken for an outlier
     /// may be a jackpot, and only more plays can show that it recurs.
     pub fn note_probe(&mut self, action: &[f64], residual: f64, may_recur: bool) {
-        if residual < -self.tuning.lead {
-            let times = if may_recur {
-                smaller(-residual / self.tuning.lead, self.tuning.longest_lead)
-            } else {
-                1.0
-            };
+        if residual < -TURNS.lead {
+            let times =
+                if may_recur { smaller(-residual / TURNS.lead, TURNS.longest_lead) } else { 1.0 };
             self.lead = Some((action.to_vec(), times as u32));
         }
     }
@@ -129,10 +102,6 @@ impl Policy {
         let (action, times) = self.lead.take()?;
         self.lead = (times > 1).then(|| (action.clone(), times - 1));
         Some(action)
-    }
-
-    pub fn stream_mut(&mut self) -> &mut Stream {
-        &mut self.stream
     }
 
     /// Turns from the best guess towards a direction in which the belief is uncertain.
@@ -149,7 +118,7 @@ impl Policy {
         round: u64,
         out: &mut [Lanes],
     ) {
-        let Self { tuning, dim, stream, mean, vector, basis, .. } = self;
+        let Self { dim, stream, mean, vector, basis, .. } = self;
         let (dim, size, unit) = (*dim, bank.size(), bank.prior_variance(0));
         let shape = bank.shape()[0];
         let is_dense = bank.form() == Form::Dense;
@@ -182,20 +151,18 @@ impl Policy {
             false => bank.mean_variance(simd) * shape + 1e-100 * unit,
         };
 
-        let lifetime = 1.0 / (hazard + tuning.drift_fading * drift * unit / variance);
+        let lifetime = 1.0 / (hazard + TURNS.drift_fading * drift * unit / variance);
         let relative = smaller(variance / mean_square, 1e20);
         let worth = lifetime * relative * variance / (bank.noise() / (radius * radius) + variance);
         let doubt = (dim - 1) as f64 * relative;
-        let (wanted, widest) = (
-            tuning.turn * doubt * worth * worth.sqrt(),
-            tuning.widest_turn + tuning.widening * doubt,
-        );
+        let (wanted, widest) =
+            (TURNS.turn * doubt * worth * worth.sqrt(), TURNS.widest_turn + TURNS.widening * doubt);
         let turn = (wanted * widest / ((wanted + widest) * square)).sqrt();
 
         let mut along = 1.0;
         if size > dim {
             let deviation = bank.offset_deviation(simd);
-            along += tuning.length_spread * deviation / (radius * mean_square.sqrt())
+            along += TURNS.length_spread * deviation / (radius * mean_square.sqrt())
                 * stream.sample::<f64>(StandardNormal);
         }
         blend(simd, turn, out, -along, mean);
@@ -220,7 +187,7 @@ impl Policy {
         bank.variances(simd, &mut self.vector);
         flat_mut(&mut self.mean)[..dim].copy_from_slice(&bank.mean(simd)[..dim]);
         for ((draw, mean), variance) in out.iter_mut().zip(&self.mean).zip(&self.vector) {
-            let deviation = variance.load(simd).abs().sqrt() * self.tuning.box_spread;
+            let deviation = variance.load(simd).abs().sqrt() * TURNS.box_spread;
             draw.store(fma(draw.load(simd), deviation, mean.load(simd)));
         }
         let action = &mut flat_mut(out)[..dim];
@@ -270,8 +237,8 @@ impl Policy {
             .is_some_and(|coverage| (0..count).any(|index| row(index) == coverage.previous()));
         let draw = self.stream.sample::<f64>(StandardNormal);
         let optimism = match is_fixed {
-            true => self.tuning.fixed_optimism + self.tuning.fixed_spread * draw,
-            false => self.tuning.candidate_spread * draw,
+            true => TURNS.fixed_optimism + TURNS.fixed_spread * draw,
+            false => TURNS.candidate_spread * draw,
         };
         let hopeful = self.most_hopeful(simd, bank, candidates, optimism);
         let lead = self.take_lead().and_then(|lead| (0..count).find(|&index| row(index) == lead));
@@ -307,8 +274,8 @@ impl Policy {
         gap: impl Iterator<Item = f64>,
     ) -> bool {
         let (change, ways, draw) = (variance.sqrt(), ways as f64, self.stream.uniform());
-        let plays = 1.0 + self.tuning.probe_plays * bank.noise() / variance;
-        let rate = self.tuning.probing
+        let plays = 1.0 + TURNS.probe_plays * bank.noise() / variance;
+        let rate = TURNS.probing
             * (bank.rates(simd).0 * plays * change / (ways * larger(cost, 0.2 * change))).sqrt();
         let chance = smaller(ways * rate, 0.25);
         match &mut self.coverage {

@@ -1,29 +1,37 @@
 //! What is believed of each knob, for users to read.
 
 use super::Tuner;
-use super::dips::SHORT;
-use super::search::pressure;
-use crate::capabilities::Fact;
-use crate::checkpoint::saved;
+use super::dips::DIPS;
+use super::search::{Search, pressure};
+use crate::constants::constants;
 use crate::filter::quadratic::QuadraticModel;
+use crate::learner::capabilities::Fact;
 use crate::math::{between, larger};
 
 /// A radius beyond any range.
 const WHOLE: f64 = 1e6;
 const NORMAL_975: f64 = 1.959_963_984_540_054;
-/// A knob matters if its curvature, or its slope, is this many deviations from zero. The bar is high
-/// since probes shrink when a curvature seems to show, which keeps it as it seems.
-const CLEAR: (f64, f64) = (3.0, 3.5);
-/// Or at this many, if its best value is known this closely. With no noise, curvatures stay in doubt.
-const PLACED: (f64, f64) = (1.6, 0.04);
-/// Within this many deviations of zero, a knob may be flat.
-const FLAT: f64 = 1.9;
+constants! {
+    ESTIMATE: Tuning {
+        /// A knob matters if its curvature is this many deviations from zero. The bar is high since
+        /// probes shrink when a curvature seems to show, which keeps it as it seems.
+        clear_curvature: 3.0,
+        /// Or if its slope is this many.
+        clear_slope: 3.5,
+        /// Or at this many of its curvature, which stays in doubt where there is no noise,
+        placed_curvature: 1.6,
+        /// if its best value is known this closely.
+        placed_radius: 0.04,
+        /// Within this many deviations of zero, a knob may be flat.
+        flat: 1.9,
+    }
+}
 
 impl Tuner {
     /// For each knob the ends of an interval, and whether it matters. Then the outcome that is
     /// expected at the best guess, and the deviation of the noise.
     pub(super) fn estimate(&self) -> Fact {
-        let (saved::Search { centre, best, .. }, dim) = (&self.search.0, self.knobs.len());
+        let (Search { centre, best, .. }, dim) = (&self.search, self.knobs.len());
         let (mut radii, mut matters, mut outcome) = (vec![WHOLE; dim], vec![0.0; dim], [None; 2]);
         if let Some(mut model) = self.model.clone() {
             radii = self.radii(&mut model);
@@ -34,15 +42,21 @@ impl Tuner {
                 let belief = inwards.flatten().unwrap_or(belief);
                 let by_slope = belief.slope.abs() / belief.slope_variance.sqrt();
                 let by_curvature = belief.curvature.abs() / belief.curvature_variance.sqrt();
-                let is_placed = !is_at_end && by_curvature > PLACED.0 && *radius < PLACED.1;
-                *matters = f64::from(by_curvature > CLEAR.0 || by_slope > CLEAR.1 || is_placed);
+                let is_placed = !is_at_end
+                    && by_curvature > ESTIMATE.placed_curvature
+                    && *radius < ESTIMATE.placed_radius;
+                *matters = f64::from(
+                    by_curvature > ESTIMATE.clear_curvature
+                        || by_slope > ESTIMATE.clear_slope
+                        || is_placed,
+                );
                 // As in Fieller's interval for a ratio, it has no end if the knob may be flat.
-                let flatness = (FLAT / larger(by_curvature, by_slope)).powi(2);
+                let flatness = (ESTIMATE.flat / larger(by_curvature, by_slope)).powi(2);
                 if !is_placed {
                     *radius = if flatness < 1.0 { *radius / (1.0 - flatness) } else { WHOLE };
                 }
                 if is_at_end && self.dips.is_open(knob, &self.knobs[knob], centre[knob]) {
-                    *radius = larger(*radius, SHORT.1);
+                    *radius = larger(*radius, DIPS.longest_short);
                 }
             }
             let offset: Vec<_> =
@@ -73,7 +87,7 @@ impl Tuner {
     }
 
     fn radii(&self, model: &mut QuadraticModel) -> Vec<f64> {
-        let (centre, dim) = (&self.search.0.centre, self.knobs.len());
+        let (centre, dim) = (&self.search.centre, self.knobs.len());
         let (mut pressed, mut squares) = (vec![false; dim], vec![0.0; dim]);
         self.search.find_pressed(&self.knobs, model, &mut pressed);
         model.survey(&pressed);
@@ -87,10 +101,10 @@ impl Tuner {
                 // The centre may be short of where the model has the optimum.
                 None => {
                     NORMAL_975 * belief.slope_variance.sqrt()
-                        + belief.slope_given(shape.state.curvatures[axis]).abs()
+                        + belief.slope_given(shape.curvatures[axis]).abs()
                 }
             };
-            let radius = slope / shape.state.curvatures[axis];
+            let radius = slope / shape.curvatures[axis];
             shape.axis(axis).for_each(|(knob, share)| squares[knob] += (share * radius).powi(2));
         }
         squares.into_iter().map(|square| between(square.sqrt(), 0.0, WHOLE)).collect()

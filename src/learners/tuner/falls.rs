@@ -1,16 +1,47 @@
 //! Whether falls, or runs of high losses, are those of one knob's wall. They are if several came
 //! farther along that knob than any low loss has.
 
+use serde::{Deserialize, Serialize};
+
 use super::walls::bar;
-use crate::checkpoint::saved::{Edge, Falls};
+use crate::constants::constants;
 use crate::math::{larger, smaller};
 
-/// The falls that show a wall, and those after which any knob that could explain them will do.
-const FEWEST: (f64, f64) = (3.0, 8.0);
-/// The odds against their having lain there by chance.
-const ODDS: f64 = 1000.0;
-/// The search for a wall ends when none explains one fall in this many.
-const SHARE: f64 = 4.0;
+constants! {
+    FALLS: Tuning {
+        /// The falls that show a wall.
+        fewest: 3.0,
+        /// Those after which any knob that could explain them will do.
+        plenty: 8.0,
+        /// The odds against their having lain there by chance.
+        odds: 1000.0,
+        /// The search for a wall ends when none explains one fall in this many.
+        share: 4.0,
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Falls {
+    /// For each knob's value, and then for its negative.
+    pub edges: Vec<Edge>,
+    /// A loss below this is low.
+    pub bar: f64,
+    /// How much worse than expected the first was.
+    pub excess: f64,
+    /// The runs of high losses, and the low losses.
+    pub count: f64,
+    pub low: f64,
+    pub was_high: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Edge {
+    /// The most with a low loss, and the least beyond that with a high one.
+    pub safe: f64,
+    pub fallen: f64,
+    /// The runs of high losses that began beyond it.
+    pub count: f64,
+}
 
 /// Each knob's value and its negative, so that beyond either end is above.
 fn outwards(setting: &[f64]) -> impl Iterator<Item = f64> {
@@ -54,18 +85,18 @@ impl Falls {
             }
             most = larger(most, edge.count);
         }
-        SHARE * most >= self.count
+        FALLS.share * most >= self.count
     }
 
     /// The place among the edges of one that is clearly a wall.
     pub fn wall(&self) -> Option<usize> {
         let counts = || self.edges.iter().map(|edge| edge.count);
-        let most = Some(counts().fold(0.0, larger)).filter(|&most| most >= FEWEST.0)?;
+        let most = Some(counts().fold(0.0, larger)).filter(|&most| most >= FALLS.fewest)?;
         let is_alone = counts().filter(|&count| count == most).count() == 1;
         let evidence = log_choices(self.low + most, most) - log_choices(self.count, most);
-        let is_clear = evidence > libm::log(ODDS * self.edges.len() as f64);
+        let is_clear = evidence > libm::log(FALLS.odds * self.edges.len() as f64);
         counts()
             .position(|count| count == most)
-            .filter(|_| is_clear && (is_alone || most >= FEWEST.1))
+            .filter(|_| is_clear && (is_alone || most >= FALLS.plenty))
     }
 }

@@ -5,22 +5,55 @@
 //! wall may move, so one play goes past it whenever what might have been gained there since the last
 //! has come to the cost of a fall.
 
+use serde::{Deserialize, Serialize};
+
+use super::falls::Falls;
 use super::walls::bar;
-use crate::checkpoint::saved::{Falls, Limit};
+use crate::constants::constants;
 use crate::error::{Result, ensure};
 use crate::features::knobs::Knob;
 use crate::filter::quadratic::QuadraticModel;
 use crate::math::{between, larger, smaller};
+use crate::saved::Wall;
 
-/// Below this many times the model's roughness, only a loss that it did not foresee is a fall.
-const SHEER: f64 = 5.0;
-/// How far a test goes past a limit: at least, at first and at most.
-const STEPS: (f64, f64, f64) = (0.025, 0.1, 1.0);
+constants! {
+    LIMITS: Tuning {
+        /// Below this many times the model's roughness, only a loss that it did not foresee is a fall.
+        sheer: 5.0,
+        /// How far a test goes past a limit at least,
+        least_step: 0.025,
+        /// at first,
+        first_step: 0.1,
+        /// and at most.
+        most_step: 1.0,
+    }
+}
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Limit {
+    pub knob: usize,
+    /// Which end of the range it stands for.
+    pub is_high: bool,
+    /// In the knob's units: the limit, and the farthest value beyond it that has passed a test.
+    pub value: f64,
+    pub safe: f64,
+    /// How much farther the next test goes.
+    pub step: f64,
+    /// The cost of a fall, and the gain forgone since the last test for each unit of that step.
+    pub excess: f64,
+    pub forgone: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Limits {
     pub known: Vec<Limit>,
     pub falls: Option<Falls>,
+}
+
+impl From<Wall> for Limit {
+    fn from(Wall { knob, is_high, value, excess }: Wall) -> Self {
+        Self { knob, is_high, value, safe: value, step: LIMITS.first_step, excess, forgone: 0.0 }
+    }
 }
 
 impl Limit {
@@ -37,7 +70,8 @@ impl Limit {
 }
 
 impl Limits {
-    pub fn restore(known: Vec<Limit>, falls: Option<Falls>, ranges: &[Knob]) -> Result<Self> {
+    pub fn check(&self, ranges: &[Knob]) -> Result<()> {
+        let Self { known, falls } = self;
         let fits = |limit: &Limit| {
             ranges
                 .get(limit.knob)
@@ -49,7 +83,7 @@ impl Limits {
                 && falls.iter().all(|falls| falls.edges.len() == 2 * ranges.len()),
             "the limits are out of range"
         );
-        Ok(Self { known, falls })
+        Ok(())
     }
 
     fn find(&self, knob: usize, is_high: bool) -> Option<&Limit> {
@@ -78,7 +112,7 @@ impl Limits {
         // With little noise even a smooth loss has setbacks, but none beyond its roughness.
         let roughness = model.map_or(0.0, QuadraticModel::roughness);
         let note = |falls: &mut Falls| {
-            falls.note(setting, loss, excess.is_none() && falls.excess < SHEER * roughness)
+            falls.note(setting, loss, excess.is_none() && falls.excess < LIMITS.sheer * roughness)
         };
         if !self.falls.as_mut().is_some_and(note) {
             let excess = excess.filter(|&excess| excess > roughness);
@@ -90,15 +124,7 @@ impl Limits {
         let (knob, is_high, safe) = (side / 2, side % 2 == 0, edges[side].safe);
         let value = knobs[knob].nearest(if is_high { safe } else { -safe });
         self.known.retain(|limit| (limit.knob, limit.is_high) != (knob, is_high));
-        self.known.push(Limit {
-            knob,
-            is_high,
-            value,
-            safe: value,
-            step: STEPS.1,
-            excess,
-            forgone: 0.0,
-        });
+        self.known.push(Wall { knob, is_high, value, excess }.into());
         Some(knob)
     }
 
@@ -120,8 +146,8 @@ impl Limits {
             let (end, outwards) = (knobs[limit.knob].end, limit.side() * position[limit.knob]);
             let least = if self.find(limit.knob, !limit.is_high).is_some() { 0.0 } else { -end };
             if outwards > least {
-                position[limit.knob] =
-                    limit.side() * larger(outwards - 2.0 * (end - outwards) - STEPS.1, least);
+                position[limit.knob] = limit.side()
+                    * larger(outwards - 2.0 * (end - outwards) - LIMITS.first_step, least);
                 has_moved = true;
             }
         }
@@ -149,7 +175,11 @@ impl Limits {
         let (knob, range) = (limit.knob, &ranges[limit.knob]);
         let (value, is_low) =
             (range.nearest(setting[knob]), loss < bar(expected + limit.excess, limit.excess));
-        limit.step = between(limit.step * if is_low { 2.0 } else { 0.5 }, STEPS.0, STEPS.2);
+        limit.step = between(
+            limit.step * if is_low { 2.0 } else { 0.5 },
+            LIMITS.least_step,
+            LIMITS.most_step,
+        );
         if !is_low {
             return (std::mem::replace(&mut limit.value, limit.safe) != limit.safe).then_some(knob);
         }

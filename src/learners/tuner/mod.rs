@@ -28,15 +28,15 @@ mod walls;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::capabilities::{Capabilities, Fact, Observe};
-use crate::checkpoint::saved::{Setting, State};
 use crate::error::{Result, ensure, within};
 use crate::features::knobs::{self, Knob};
 use crate::filter::quadratic::{self, FirstLosses, MOST_KNOBS, QuadraticModel};
+use crate::learner::capabilities::{Capabilities, Fact, Observe};
 use crate::learner::{Declaration, Feedback, Learner, Outcome, check_log};
 use crate::math::between;
 use crate::math::lanes::*;
 use crate::math::random::{Role, Seed, Stream};
+use crate::saved::{Setting, State};
 use crate::sets::{ActionSet, Bounds};
 use dips::Dips;
 use limits::Limits;
@@ -75,6 +75,8 @@ pub struct Tuner {
     limits: Limits,
     /// How often it has gone back over a wall. Losses still to come from beyond it are left out.
     returns: f64,
+    /// The losses that it has learned from. A play that is passed over notes this.
+    learned: u64,
     first: FirstLosses,
     model: Option<QuadraticModel>,
 }
@@ -109,6 +111,7 @@ impl Tuner {
             walls: Walls::default(),
             limits: Limits::default(),
             returns: 0.0,
+            learned: 0,
             first: FirstLosses::default(),
             model: None,
             ranges: knobs.clone(),
@@ -169,16 +172,16 @@ impl Learner for Tuner {
         Declaration {
             action_set,
             floats: quadratic::floats(dim),
-            ..Declaration::new(dim, Feedback::Bandit, max_norm, 2)
+            ..Declaration::new(dim, Feedback::Bandit, max_norm, 3)
         }
     }
 
     fn draw(&mut self, play: &mut [Lanes]) -> Result<()> {
         let (shape, play) = (self.model.as_ref().map(QuadraticModel::shape), flat_mut(play));
-        self.probes.prepare(&mut self.stream, shape, &self.knobs, &self.search.0.best);
+        self.probes.prepare(&mut self.stream, shape, &self.knobs, &self.search.best);
         let mut has_arrived = true;
-        for (index, &best) in self.search.0.best.iter().enumerate() {
-            let target = match &self.probes.0.inserted {
+        for (index, &best) in self.search.best.iter().enumerate() {
+            let target = match &self.probes.inserted {
                 Some(setting) => setting[index],
                 None => self.value(index, self.probes.target(index, best)),
             };
@@ -189,9 +192,12 @@ impl Learner for Tuner {
             has_arrived &= play[index] == target;
         }
         self.last.copy_from_slice(&play[..self.knobs.len()]);
-        let is_refuge = has_arrived && self.probes.0.inserted.is_some();
-        play[LANES * width(self.knobs.len())..][..2]
-            .copy_from_slice(&[self.returns, f64::from(is_refuge)]);
+        let is_refuge = has_arrived && self.probes.inserted.is_some();
+        play[LANES * width(self.knobs.len())..][..3].copy_from_slice(&[
+            self.returns,
+            f64::from(is_refuge),
+            0.0,
+        ]);
         // Small steps walk all the way to each probe, which would otherwise be too small to see.
         if has_arrived {
             self.probes.advance();
@@ -200,21 +206,22 @@ impl Learner for Tuner {
     }
 
     fn settle(&mut self, play: &mut [Lanes], outcome: Outcome) -> Result<()> {
-        let (dim, play) = (self.knobs.len(), flat(play));
-        let (returns, is_refuge) = (play[LANES * width(dim)], play[LANES * width(dim) + 1] != 0.0);
+        let dim = self.knobs.len();
+        let [returns, is_refuge, passed, ..] = play[width(dim)].0;
         if let Outcome::Loss(outcome) = outcome
-            && returns == self.returns
+            && returns >= self.returns
         {
-            if is_refuge {
+            if is_refuge != 0.0 {
                 self.judge_refuge(self.signed(outcome));
             }
-            self.learn(&play[..dim], outcome);
+            let lateness = (passed > 0.0).then_some(self.learned as f64 + 1.0 - passed);
+            self.learn(&flat(play)[..dim], outcome, lateness);
         }
         Ok(())
     }
 
     fn mean(&self, out: &mut [Lanes]) -> Result<()> {
-        for (index, &position) in self.search.0.best.iter().enumerate() {
+        for (index, &position) in self.search.best.iter().enumerate() {
             flat_mut(out)[index] = self.value(index, position);
         }
         Ok(())
@@ -248,13 +255,17 @@ impl Observe for Tuner {
     }
 
     fn observe(&mut self, setting: &[f64], outcome: f64) {
-        self.learn(setting, outcome);
+        self.learn(setting, outcome, None);
     }
 }
 
 impl Capabilities for Tuner {
     fn as_observer(&mut self) -> Option<&mut dyn Observe> {
         Some(self)
+    }
+
+    fn pass_over(&mut self, play: &mut [Lanes]) {
+        play[width(self.knobs.len())][2] = self.learned as f64 + 1.0;
     }
 
     fn named_knobs(&self) -> Option<Vec<(&str, bool)>> {

@@ -1,26 +1,47 @@
 //! The best guess, which takes Newton's steps within a radius of the recent data. That radius
 //! shrinks at a wall, and slowly grows again.
 
-use crate::checkpoint::saved;
+use serde::{Deserialize, Serialize};
+
+use crate::constants::constants;
 use crate::features::knobs::Knob;
 use crate::filter::quadratic::{Belief, QuadraticModel, Shape, interval};
 use crate::math::{between, larger};
 
-/// The least and the most that the radius can be.
-const RADII: (f64, f64) = (1e-3, 0.4);
-/// The factor by which it grows at each step.
-const REGROWTH: f64 = 1.02;
-/// The equal losses in a row that make a plateau.
-const PLATEAU: f64 = 150.0;
-/// How much of the mean of the recent positions is renewed from one step to the next.
-const RENEWAL: f64 = 0.65;
-/// The precision of a prior that the optimum is near where the search began. It keeps an idle knob there.
-const HOME: f64 = 1.0;
-/// The most that a knob moves to suit an integer, over the move of that integer.
-const FOLLOWING: f64 = 4.0;
+constants! {
+    SEARCH: Tuning {
+        /// The least that the radius can be.
+        least_radius: 1e-3,
+        /// And the most.
+        most_radius: 0.4,
+        /// The factor by which it grows at each step.
+        regrowth: 1.02,
+        /// The equal losses in a row that make a plateau.
+        plateau: 150.0,
+        /// How much of the mean of the recent positions is renewed from one step to the next.
+        renewal: 0.65,
+        /// The precision of a prior that the optimum is near where the search began. It keeps an idle knob there.
+        home: 1.0,
+        /// The most that a knob moves to suit an integer, over the move of that integer.
+        following: 4.0,
+    }
+}
 
-#[derive(Clone, Debug)]
-pub struct Search(pub saved::Search);
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Search {
+    /// The best guess if every knob were continuous, and the best guess.
+    pub centre: Vec<f64>,
+    pub best: Vec<f64>,
+    /// Where this search began.
+    pub home: Vec<f64>,
+    /// The mean of the recent positions learned from, and their mean squared distance from it.
+    pub recent: Vec<f64>,
+    pub spread: f64,
+    /// How far along an axis the model is trusted.
+    pub radius: f64,
+    /// The last loss, the equal ones in a row before it, and how many of those were elsewhere.
+    pub ties: (f64, f64, f64),
+}
 
 /// The belief about a knob that is held on its bound by its slope, with inwards as its direction.
 /// With only two values, the slope that can be learned is that half-way between them.
@@ -43,31 +64,32 @@ pub fn carry(
     loose: usize,
 ) {
     position[held] += distance;
-    let Some(shape) = shape.filter(|shape| !shape.state.axes.is_empty()) else { return };
+    let Some(shape) = shape.filter(|shape| !shape.axes.is_empty()) else { return };
     for index in (0..knobs.len()).filter(|&index| !knobs[index].integer || index >= loose) {
-        position[index] += distance * between(shape.follows(index, held), -FOLLOWING, FOLLOWING);
+        position[index] +=
+            distance * between(shape.follows(index, held), -SEARCH.following, SEARCH.following);
     }
 }
 
 impl Search {
     pub fn new(centre: Vec<f64>) -> Self {
         let [recent, best, home] = [(); 3].map(|()| centre.clone());
-        Self(saved::Search {
+        Self {
             centre,
             best,
             home,
             recent,
             spread: 0.0,
-            radius: RADII.1,
+            radius: SEARCH.most_radius,
             ties: Default::default(),
-        })
+        }
     }
 
     /// Takes note of the loss at that offset from the centre.
     #[inline(always)]
     pub fn note(&mut self, offset: &[f64], loss: f64) {
-        let saved::Search { centre, recent, spread, ties, .. } = &mut self.0;
-        let (rate, mut square) = (RENEWAL / interval(centre.len()) as f64, 0.0);
+        let Self { centre, recent, spread, ties, .. } = self;
+        let (rate, mut square) = (SEARCH.renewal / interval(centre.len()) as f64, 0.0);
         for ((offset, recent), centre) in offset.iter().zip(recent).zip(&*centre) {
             let gap = centre + offset - *recent;
             (square, *recent) = (square + gap * gap, *recent + rate * gap);
@@ -84,16 +106,16 @@ impl Search {
     /// Whether the loss has long been the same, although the position has not.
     #[inline(always)]
     pub fn is_on_plateau(&self) -> bool {
-        self.0.ties.1 >= PLATEAU && self.0.ties.2 >= 0.5 * PLATEAU
+        self.ties.1 >= SEARCH.plateau && self.ties.2 >= 0.5 * SEARCH.plateau
     }
 
     pub fn keep_within(&mut self, radius: f64) {
-        self.0.radius = between(radius, larger(0.25 * self.0.radius, RADII.0), self.0.radius);
+        self.radius = between(radius, larger(0.25 * self.radius, SEARCH.least_radius), self.radius);
     }
 
     /// Writes whether each knob is held on its bound.
     pub fn find_pressed(&self, knobs: &[Knob], model: &QuadraticModel, pressed: &mut [bool]) {
-        for (index, (knob, &position)) in knobs.iter().zip(&self.0.centre).enumerate() {
+        for (index, (knob, &position)) in knobs.iter().zip(&self.centre).enumerate() {
             pressed[index] = position.abs() >= knob.end
                 && pressure(knob, position, model.along_knob(index)).is_some();
         }
@@ -101,12 +123,12 @@ impl Search {
 
     /// Adds Newton's step to `step`.
     pub fn descend(&mut self, shape: &Shape, pressed: &[bool], step: &mut [f64]) {
-        let saved::Search { centre, home, recent, spread, radius, .. } = &mut self.0;
-        *radius = between(*radius * REGROWTH, RADII.0, RADII.1);
+        let Self { centre, home, recent, spread, radius, .. } = self;
+        *radius = between(*radius * SEARCH.regrowth, SEARCH.least_radius, SEARCH.most_radius);
         let reach = *radius + (*spread / centre.len() as f64).sqrt();
         for (axis, belief) in shape.beliefs.iter().enumerate().filter(|(axis, _)| !pressed[*axis]) {
-            let (own, curvature) = (shape.along(axis, centre), shape.state.curvatures[axis]);
-            let pull = HOME * belief.slope_variance / curvature;
+            let (own, curvature) = (shape.along(axis, centre), shape.curvatures[axis]);
+            let pull = SEARCH.home * belief.slope_variance / curvature;
             let slope = belief.slope_given(curvature) + pull * (own - shape.along(axis, home));
             let middle = shape.along(axis, recent) - own;
             let length = between(-slope / (curvature + pull), middle - reach, middle + reach);
@@ -117,7 +139,7 @@ impl Search {
     /// Writes the step back to the recent positions. A knob that is pressed on a bound stays there.
     #[cold]
     pub fn step_back(&self, knobs: &[Knob], step: &mut [f64]) {
-        let saved::Search { centre, recent, .. } = &self.0;
+        let Self { centre, recent, .. } = self;
         for (index, knob) in knobs.iter().enumerate() {
             let has_stayed =
                 centre[index].abs() >= knob.end && (recent[index] - centre[index]).abs() < 0.05;
@@ -128,7 +150,7 @@ impl Search {
     /// Takes as much of the step as the bounds allow, and leaves that in `step`. `lead` is left as
     /// the centre less the mean of the recent positions.
     pub fn take(&mut self, shape: &Shape, knobs: &[Knob], step: &mut [f64], lead: &mut [f64]) {
-        let saved::Search { centre, best, recent, .. } = &mut self.0;
+        let Self { centre, best, recent, .. } = self;
         for (index, (centre, knob)) in centre.iter_mut().zip(knobs).enumerate() {
             let moved = between(*centre + step[index], -knob.end, knob.end);
             (step[index], lead[index], *centre) = (moved - *centre, moved - recent[index], moved);

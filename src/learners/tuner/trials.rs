@@ -1,7 +1,8 @@
 //! Single plays that test for a wall, at a refuge or beyond a limit, and what follows from them.
 
 use super::Tuner;
-use crate::checkpoint::saved::{Limit, Refuge};
+use super::limits::Limit;
+use super::walls::Refuge;
 use crate::filter::quadratic::interval;
 
 impl Tuner {
@@ -38,7 +39,7 @@ impl Tuner {
             return;
         };
         if let Some(index) = self.limits.judge(place, &self.ranges, setting, loss, expected) {
-            let mut from = self.setting(&self.search.0.centre);
+            let mut from = self.setting(&self.search.centre);
             from[index] = setting[index];
             self.move_limit(index, from);
         }
@@ -59,7 +60,7 @@ impl Tuner {
     pub(super) fn test_limits(&mut self) {
         let Self { limits, knobs, search, model: Some(model), .. } = self else { return };
         let forgone = |limit: &Limit| {
-            let (knob, position) = (&knobs[limit.knob], search.0.centre[limit.knob]);
+            let (knob, position) = (&knobs[limit.knob], search.centre[limit.knob]);
             let is_there = limit.side() * position >= knob.end;
             let belief = model.along_knob(limit.knob);
             // Hopeful, since a knob that is left with one value shows no slope.
@@ -68,7 +69,7 @@ impl Tuner {
         };
         if let Some(limit) = limits.due(forgone) {
             let (index, value) = (limit.knob, limit.beyond(&self.ranges[limit.knob]));
-            let mut setting = self.setting(&self.search.0.best);
+            let mut setting = self.setting(&self.search.best);
             setting[index] = value;
             self.probes.insert(setting);
         }

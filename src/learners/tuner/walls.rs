@@ -4,18 +4,38 @@
 //! than expected, the guess steps back, and the place where it was is kept as a *refuge*. If the
 //! losses then stay high, the refuge is played once. Only that can tell a wall from a leap.
 
-use crate::checkpoint::saved::{self, Refuge};
+use serde::{Deserialize, Serialize};
 
-/// A loss is as before if it has kept less than this share of the excess.
-const AS_BEFORE: f64 = 0.25;
-/// A position is unusually far if its squared distance is this many times the usual one.
-const FAR: f64 = 1.5;
+use super::search::Search;
+use crate::constants::constants;
+
+constants! {
+    WALLS: Tuning {
+        /// A loss is as before if it has kept less than this share of the excess.
+        as_before: 0.25,
+        /// A position is unusually far if its squared distance is this many times the usual one.
+        far: 1.5,
+    }
+}
+
 /// The high losses in a row, for each knob, after which the refuge is played.
 const PATIENCE: u64 = 6;
 /// It is forgotten after this many low ones with no setback.
 const CALM: u64 = 100;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Refuge {
+    pub position: Vec<f64>,
+    /// A loss below this is low.
+    pub bar: f64,
+    /// The radius to keep within, if the next loss is low.
+    pub radius: Option<f64>,
+    /// The high losses in a row, and the low ones since the last setback.
+    pub high: u64,
+    pub low: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Walls(pub Option<Refuge>);
 
 pub enum Advice {
@@ -29,7 +49,7 @@ pub enum Advice {
 
 /// Losses below this are as they were before that setback.
 pub fn bar(loss: f64, excess: f64) -> f64 {
-    loss - (1.0 - AS_BEFORE) * excess
+    loss - (1.0 - WALLS.as_before) * excess
 }
 
 impl Walls {
@@ -37,7 +57,7 @@ impl Walls {
     #[inline(always)]
     pub fn advise(
         &mut self,
-        search: &saved::Search,
+        search: &Search,
         offset: &[f64],
         loss: f64,
         excess: Option<f64>,
@@ -51,7 +71,7 @@ impl Walls {
     #[cold]
     fn review(
         &mut self,
-        search: &saved::Search,
+        search: &Search,
         offset: &[f64],
         loss: f64,
         excess: Option<f64>,
@@ -63,7 +83,7 @@ impl Walls {
             let square: f64 =
                 each.map(|((centre, offset), recent)| (centre + offset - recent).powi(2)).sum();
             let bar = bar(loss, excess);
-            let radius = (square > FAR * search.spread).then(|| 0.5 * square.sqrt());
+            let radius = (square > WALLS.far * search.spread).then(|| 0.5 * square.sqrt());
             let (position, bar) = match self.0.take() {
                 Some(old) => (old.position, old.bar.min(bar)),
                 None => (search.recent.clone(), bar),

@@ -10,7 +10,7 @@ import numpy as np
 from driftwise._arrays import Floats
 from driftwise.envs import Environment
 from driftwise.experiments.simulation import simulate
-from driftwise.learners.base import Learner
+from driftwise.learners.base import VectorLearner
 
 # A cosine of 0.7 is an angle of about 45 degrees.
 ALIGNED = 0.7
@@ -43,7 +43,10 @@ class Following:
 
 
 def follow(
-    learner: Learner[Floats], env: Environment, switch_rounds: tuple[int, ...], threads: int | None
+    learner: VectorLearner[Floats],
+    env: Environment,
+    switch_rounds: tuple[int, ...],
+    threads: int | None,
 ) -> Following:
     """Play the learner, pausing to look at it. Pauses do not change its actions."""
     spans = list(pairwise([0, *switch_rounds, env.horizon]))

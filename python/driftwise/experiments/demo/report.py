@@ -52,7 +52,7 @@ class Demo:
     def plot(self, path: str | PathLike[str] | None = None) -> Figure:
         from driftwise.experiments.demo.picture import plot_demo
 
-        return plot_demo(self, path)
+        return plot_demo(self.result, self.following, self.growth, path)
 
     def __str__(self) -> str:
         parts = [self.result._ceiling_note(), self._following_text(), self._growth_text()]

@@ -1,10 +1,10 @@
 //! A [`Mixture`] as checkpoints hold it: only what cannot be recomputed to the same bits.
 
 use super::{Mixture, expiry};
-use crate::checkpoint::saved::{self, Component};
 use crate::error::{DIMS, MOST_ROUNDS, Result, ensure, within};
 use crate::math::lanes::*;
 use crate::math::low_rank::LowRank;
+use crate::saved::{self, Component};
 
 impl Mixture {
     pub fn save(&self) -> saved::Mixture {

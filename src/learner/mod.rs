@@ -3,7 +3,9 @@
 //! A learner keeps nothing about a round in progress. [`Learner::draw`] writes a *play*: the
 //! action, followed by whatever the learner will need once the outcome is known. The caller holds
 //! the play and hands it back to [`Learner::settle`]. The rules about what may be called when, and
-//! the checks on what users pass, are therefore written once, in [`crate::player`].
+//! the checks on what users pass, are therefore written once, in the `player` module.
+
+pub mod capabilities;
 
 use std::any::Any;
 use std::ops::Range;
@@ -11,11 +13,11 @@ use std::ops::Range;
 use dyn_clone::DynClone;
 use serde::Deserialize;
 
-use crate::capabilities::{Capabilities, Fact};
-use crate::checkpoint::saved;
+use self::capabilities::{Capabilities, Fact};
 use crate::error::{DIMS, Result, ensure, within};
 use crate::math::lanes::*;
 use crate::math::random::{Seed, Stream};
+use crate::saved;
 use crate::sets::ActionSet;
 
 /// A loss may pass `lipschitz * |action|` by this factor, to allow for the user's rounding.

@@ -1,13 +1,23 @@
-//! The saved types of format version 2.
+//! The saved types of the current format version.
 //!
 //! They are plain data in the problem's own terms: no vector is padded, and no type is another
 //! crate's. Once released, a change to any field needs a new version and a migration. A new kind
-//! of [`State`] does not, nor does a new field whose default is right for older files.
+//! of [`State`] does not, nor does a new field whose default is right for older files. A field that
+//! an older file has and that is no longer read is skipped.
+//!
+//! A tracker, a chooser or a tuner keeps only a *summary* here: what it believes, and not how. Its
+//! filters are in a [`Cache`], which is free to change.
 
+mod cache;
 mod chooser;
+mod normal;
+mod tracker;
 mod tuner;
 
+pub use cache::{Cache, Cached, parse};
 pub use chooser::*;
+pub use normal::Normal;
+pub use tracker::*;
 pub use tuner::*;
 
 use std::collections::BTreeMap;
@@ -18,15 +28,14 @@ use serde::{Deserialize, Serialize};
 macro_rules! saved {
     ($($item:item)+) => {$(
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-        #[serde(deny_unknown_fields)]
         $item
     )+};
 }
 use saved;
 
 saved! {
-    pub struct Player {
-        pub learner: Learner,
+    pub struct Player<S = State> {
+        pub learner: Learner<S>,
         pub rounds: u64,
         pub pending: Option<Play>,
         pub tickets: Tickets,
@@ -47,7 +56,9 @@ saved! {
         pub next: u64,
         pub told_to: u64,
         pub clock: u64,
-        pub lags: Lags,
+        /// How long tickets are worth waiting for.
+        #[serde(default)]
+        pub cache: Cache,
     }
 
     pub struct Ticket {
@@ -63,17 +74,6 @@ saved! {
         pub loss: Option<f64>,
     }
 
-    #[derive(Default)]
-    pub struct Lags {
-        pub bins: Vec<(f64, f64)>,
-        pub references: Vec<f64>,
-        pub told: u64,
-        pub wait: u64,
-        pub grown: Option<u64>,
-        #[serde(default)]
-        pub tie: Option<f64>,
-    }
-
     pub struct Play {
         pub action: Vec<f64>,
         /// What the learner needs once the loss is known.
@@ -82,9 +82,9 @@ saved! {
         pub parts: Vec<Play>,
     }
 
-    pub struct Learner {
-        pub state: State,
-        pub parts: Vec<Learner>,
+    pub struct Learner<S = State> {
+        pub state: S,
+        pub parts: Vec<Learner<S>>,
     }
 
     pub enum State {
@@ -202,139 +202,20 @@ saved! {
         pub stream: Stream,
     }
 
-    pub struct Tracker {
-        pub dim: usize,
-        pub radius: f64,
-        pub bounds: Option<(Vec<f64>, Vec<f64>)>,
-        pub offset: Option<bool>,
-        pub lipschitz: Option<f64>,
-        pub columns: Vec<Column>,
-        pub model: Model,
-        pub policy: Policy,
-        /// The actions taken or observed.
-        pub clock: u64,
-    }
-
-    pub struct Column {
-        pub count: f64,
-        pub mean_square: f64,
-        pub outliers: f64,
-        pub mildest: f64,
-    }
-
-    pub struct Policy {
-        pub stream: Stream,
-        /// Absent until it plays in a box or a list.
-        pub coverage: Option<Coverage>,
-        /// An action that is to be tried again at once, and how many times.
-        pub lead: Option<(Vec<f64>, u32)>,
-    }
-
-    pub struct Coverage {
-        /// Row by row, or else one row that is its diagonal.
-        pub covariance: Vec<Vec<f64>>,
-        pub growth: f64,
-        pub previous: Vec<f64>,
-    }
-
-    pub struct Model {
-        pub bank: FilterBank,
-        pub centres: Vec<f64>,
-        pub shape: Vec<f64>,
-        pub history: Vec<Observation>,
-        pub tails: Tails,
-        pub learned: u64,
-        pub changes: u64,
-        pub first_square: f64,
-        pub is_stale: bool,
-        pub spans_a_constant: bool,
-        pub has_tried_offset: bool,
-        pub wants_opposite: bool,
-        pub last_trial: u64,
-        pub trial_wait: u64,
-    }
-
-    /// Where an action came from. A log counts as a list.
     #[derive(Copy)]
-    pub enum Source {
-        Ball,
-        Box,
-        List,
+    pub struct Noise {
+        pub variance: f64,
+        pub kurtosis: f64,
+        /// The outcomes that it is averaged over.
+        pub count: f64,
     }
 
     #[derive(Default)]
-    pub struct Tails {
-        /// Each with the loss vector and the baseline that were believed in before it.
-        pub suspected: Vec<(Event, Vec<f64>)>,
-        pub recent: Vec<Event>,
-        pub sums: Vec<(f64, f64)>,
-        pub older: f64,
-        pub peaks: [f64; 3],
-        pub is_lopsided: bool,
-    }
-
-    pub struct FeatureNoise {
-        pub variances: Vec<f64>,
-        pub recent: Vec<f64>,
-        pub counts: Vec<f64>,
-    }
-
-    pub struct FilterBank {
-        pub filters: Vec<Filter>,
-        /// The usual action, if the covariances are diagonal but for it.
-        pub usual: Option<Vec<f64>>,
-        pub scales: Scales,
-        pub shape: Vec<f64>,
-        pub feature_noise: FeatureNoise,
-        #[serde(default)]
-        pub mean_square: f64,
-        pub newest: f64,
-        pub origin: f64,
-        pub rounds: u64,
-        pub births: u64,
-        pub latest_birth: u64,
-    }
-
-    #[derive(Copy)]
-    pub enum Change {
-        Restart,
-        Jump,
-        Drift,
-        Wander,
-    }
-
-    pub struct Filter {
-        pub change: Change,
-        pub weight: f64,
-        pub drift: f64,
-        pub wander: f64,
-        pub born: f64,
-        pub since: f64,
-        pub stretches: f64,
-        pub elapsed: f64,
-        /// Any offset comes last.
-        pub mean: Vec<f64>,
-        /// The lower triangle, row by row. Or else the variance of the usual action's loss, and
-        /// then the diagonal.
-        pub covariance: Vec<f64>,
-    }
-
-    pub struct Scales {
-        pub signal: f64,
-        pub noise: f64,
-        pub recent: Option<f64>,
-        pub change: f64,
-        pub last_loss: f64,
-        pub ties: f64,
-        pub feature_square: f64,
-        pub count: f64,
-        pub trend: f64,
-        pub streak: f64,
-        pub mildest: f64,
-        pub feature_count: f64,
-        pub gap: f64,
-        pub wait: f64,
-        pub quiet: f64,
+    pub struct LargeResiduals {
+        /// The latest: how many losses had been learned by then, the residual, and the action.
+        pub recent: Vec<(u64, f64, Vec<f64>)>,
+        /// Whether they are part of the mean, or else outliers.
+        pub count_in_full: bool,
     }
 
     pub struct Ader {
@@ -466,12 +347,6 @@ saved! {
         pub stream: Stream,
     }
 }
-
-/// An action, its loss, its round and its source, and the residual and variance predicted for it.
-pub type Observation = (Vec<f64>, f64, f64, Source, f64, f64);
-
-/// The time of a large residual, the residual, and the action.
-pub type Event = (u64, f64, Vec<f64>);
 
 /// Saved as the bare value.
 #[derive(Clone, Debug, PartialEq, Serialize)]

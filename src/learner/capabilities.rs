@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::checkpoint::saved::Setting;
 use crate::choice::{Decision, Fields, Options};
 use crate::error::Result;
 use crate::learner::Part;
 use crate::math::lanes::Lanes;
+use crate::saved::Setting;
 
 pub trait Capabilities {
-    fn as_chooser(&mut self) -> Option<&mut dyn Choose> {
+    fn as_selector(&mut self) -> Option<&mut dyn Select> {
         None
     }
 
@@ -49,6 +49,9 @@ pub trait Capabilities {
         self.parts_mut().iter_mut().for_each(|part| part.split_stake(count));
     }
 
+    /// Later plays are about to be settled before this one, which may note how things stand.
+    fn pass_over(&mut self, _play: &mut [Lanes]) {}
+
     /// For reports on a run.
     fn trace(&self, _play: &[Lanes]) -> Trace {
         Trace::default()
@@ -61,12 +64,12 @@ pub trait Capabilities {
 }
 
 /// Plays one of the candidates that it is offered.
-pub trait Choose {
+pub trait Select {
     /// Checks candidates, which lie end to end, and takes note of them.
     fn offer(&mut self, candidates: &[f64]) -> Result<()>;
 
     /// Writes the play of one of the rows just offered, and returns its index.
-    fn choose(&mut self, candidates: &[f64], play: &mut [Lanes]) -> usize;
+    fn select(&mut self, candidates: &[f64], play: &mut [Lanes]) -> usize;
 }
 
 /// Learns from actions that it did not choose.
@@ -102,8 +105,11 @@ pub trait Decide: Send {
     /// The lower and the higher outcome, if there have been only two.
     fn two_values(&self) -> Option<[f64; 2]>;
 
-    /// `turn` is the decision's place in the order of asking, unless it comes from a log.
-    fn learn(&mut self, decision: &Decision, outcome: f64, turn: Option<u64>);
+    /// Changes the count of the tickets for that decision's option whose outcomes are awaited.
+    fn count_open(&mut self, decision: &Decision, change: f64);
+
+    /// `play` is that of the decision's ticket, unless it comes from a log.
+    fn learn(&mut self, decision: &Arc<Decision>, outcome: f64, play: Option<&[Lanes]>);
 }
 
 /// Who made a play and at what scale.
