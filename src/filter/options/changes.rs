@@ -8,7 +8,8 @@
 //! | 3 | moves | as in group 1 |
 //!
 //! The filters that drift are never replaced, and always regain some weight. So "nothing has changed"
-//! is always among the guesses, with all that has been learned.
+//! is always among the guesses, with all that has been learned, unless a steep fall of the noise
+//! starts the means afresh.
 
 use serde::{Deserialize, Serialize};
 
